@@ -1,0 +1,99 @@
+# `make help` lists the targets.
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+OPENMP ?= -fopenmp
+MAKEFLAGS += -j$(shell nproc) --no-builtin-rules --no-print-directory
+.SECONDARY:
+.SECONDEXPANSION:
+.DELETE_ON_ERROR:
+
+# Each folder, and the folders that it may use. A folder's tests link nothing else.
+FOLDERS := base nn data infer train eval fluid cli
+uses.nn := base
+uses.data := base nn
+uses.infer := base nn data
+uses.train := base nn data infer
+uses.eval := base nn data infer train
+uses.fluid := base
+uses.cli := base nn data infer train eval fluid
+
+# Each `*_kernels.c` is compiled once for every instruction set; base/isa.h has the same list.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+isas.x86_64 := sse2 avx2 avx512
+isas.aarch64 := neon
+ISAS := scalar $(isas.$(ARCH))
+flags.scalar := -DVEC_SCALAR
+flags.avx2 := -mavx2 -mfma
+flags.avx512 := $(flags.avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
+
+# Expanded late, so that `make deps all` finds what `deps` has just installed.
+package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags jansson cairo))
+libs.data = $(shell pkg-config --libs jansson) -lcsv
+libs.eval = $(shell pkg-config --libs cairo)
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(OPENMP) $(package_flags)
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
+	-Wcast-qual -Wformat=2
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
+	-ffp-contract=off -MMD -MP $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(OPENMP) $(CFLAGS) $(LDFLAGS)
+
+sources = $(wildcard $(addsuffix /*.c,$1))
+kernels = $(filter %_kernels.c,$(call sources,$1))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call sources,$1))) \
+	$(foreach isa,$(ISAS),$(patsubst %.c,$(BUILD)/obj/%.$(isa).o,$(call kernels,$1)))
+libs = $(foreach folder,$1,$(libs.$(folder))) -lm
+with_uses = $1 $(uses.$1)
+
+.PHONY: all test format lint clean
+all: $(call objects,$(FOLDERS))
+
+$(BUILD)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(COMPILE) -c $< -o $@
+
+define kernel_rule
+$(BUILD)/obj/%.$1.o: %.c Makefile
+	@mkdir -p $$(@D)
+	@echo "  CC    $$< ($1)"
+	@$$(COMPILE) -DISA_SUFFIX=$1 $(flags.$1) -c $$< -o $$@
+endef
+$(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
+
+# Tests: tests/F/NAME_test.c is a program; the other files in tests/F are its helpers.
+test_programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(patsubst %,tests/%/*_test.c,$1)))
+test_helpers = $(filter-out %_test.o,$(call objects,tests/support $(addprefix tests/,$1)))
+run_tests = status=0; for program in $(call test_programs,$1); do \
+	EDDY=$(abspath $(BUILD))/eddy $(EMULATOR) $$program || status=1; done; exit $$status
+
+$(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $$(call test_helpers,$$(call with_uses,$$(*D))) \
+		$$(call objects,$$(filter-out cli,$$(call with_uses,$$(*D))))
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $^ -o $@ $(shell pkg-config --libs check) $(call libs,$(call with_uses,$(*D)))
+
+test: all $(call test_programs,$(FOLDERS))
+	@$(call run_tests,$(FOLDERS))
+
+test-%: $$(call test_programs,$$*)
+	@$(call run_tests,$*)
+
+ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) experiments,$(folder)/*.[ch] $(folder)/*/*.[ch]) \
+	tests/*/*.[ch])
+
+format:
+	clang-format -i $(ALL_CODE)
+
+lint: $(addprefix tidy/,$(filter %.c,$(ALL_CODE)))
+	clang-format --dry-run --Werror $(ALL_CODE)
+
+tidy/%.c:
+	@echo "  TIDY  $*.c"
+	@clang-tidy --quiet $*.c -- $(LANGUAGE) -fno-caret-diagnostics \
+		$(if $(filter %_kernels,$*),-DISA_SUFFIX=$(lastword $(ISAS)) $(flags.$(lastword $(ISAS))))
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

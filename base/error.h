@@ -1,0 +1,34 @@
+// Errors and notices. Libraries never print or exit: they hand one line of text to the caller.
+#ifndef BASE_ERROR_H
+#define BASE_ERROR_H
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+enum { MESSAGE_SIZE = 1024 };
+
+typedef struct {
+    char message[MESSAGE_SIZE]; // one line: the file, the place, the cause
+    bool wrong_call;            // the request was at fault, not the data or the machine
+} Error;
+
+void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2);
+void error_set_wrong_call(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// Puts context, such as a file's name, in front of a message that is already set.
+void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// For `return FAIL(error, ...)`. Macros, so that analysers see the `false`.
+#define FAIL(...) (error_set(__VA_ARGS__), false)
+#define FAIL_WRONG_CALL(...) (error_set_wrong_call(__VA_ARGS__), false)
+
+// Where a library sends what the user should know but that stops nothing. Zeroed, it is silent.
+typedef struct {
+    void (*receive)(void *context, const char *message);
+    void *context;
+} Notices;
+
+void notice(Notices notices, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

@@ -1,0 +1,49 @@
+// Arithmetic on counts and ranges of indices.
+#ifndef BASE_SIZES_H
+#define BASE_SIZES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+// The indices from `begin` up to, but without, `end`.
+typedef struct {
+    size_t begin, end;
+} Range;
+
+static inline size_t range_size(Range range) {
+    return range.end - range.begin;
+}
+
+// One of `parts` nearly equal, consecutive shares of the indices below `count`.
+static inline Range range_share(size_t count, size_t part, size_t parts) {
+    return (Range){count * part / parts, count * (part + 1) / parts};
+}
+
+static inline size_t size_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t size_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t size_clamp(size_t value, size_t low, size_t high) {
+    return size_min(size_max(value, low), high);
+}
+
+// a * b, or SIZE_MAX on overflow, which no allocation or file length can match.
+static inline size_t size_product(size_t a, size_t b) {
+    return b && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
+static inline size_t divide_up(size_t count, size_t unit) {
+    return (count + unit - 1) / unit;
+}
+
+static inline size_t round_up(size_t count, size_t unit) {
+    return divide_up(count, unit) * unit;
+}
+
+#endif

@@ -1,0 +1,52 @@
+// What the numbers in a row of data mean. A data set has a schema, and a model keeps the one that
+// it was trained on.
+#ifndef NN_SCHEMA_H
+#define NN_SCHEMA_H
+
+#include "base/sizes.h"
+
+#include <stdbool.h>
+
+enum { MAX_COLUMNS = 1 << 16 }; // in a row, counting each particle's
+
+// A row holds `targets` values for each item, then the controls. A series has one item. In
+// trajectories the items are particles, and the targets are a velocity's components.
+typedef struct {
+    size_t targets, controls;
+    size_t particles; // the most that a row holds; 0 for a series
+    bool feedback;    // the targets are inputs too, and the output estimates the next row's
+    // The targets' names, then the controls'. A file without names gives its column numbers, from
+    // "0". NULL for a model that came with none: it takes a file's number columns in order.
+    const char *const *names;
+    double dt;           // the time from row to row; 0 if unknown
+    const char *dt_unit; // for dates: "seconds", "months" or "working days"; otherwise ""
+} Schema;
+
+static inline size_t schema_items(const Schema *schema) {
+    return size_max(schema->particles, 1);
+}
+
+static inline size_t schema_outputs(const Schema *schema) {
+    return schema_items(schema) * schema->targets;
+}
+
+// The values in a row of data.
+static inline size_t schema_row_size(const Schema *schema) {
+    return schema_outputs(schema) + schema->controls;
+}
+
+// A model's inputs are the end of a row: all of it with feedback, or else just the controls.
+static inline size_t schema_first_input(const Schema *schema) {
+    return schema->feedback ? 0 : schema_outputs(schema);
+}
+
+static inline size_t schema_inputs(const Schema *schema) {
+    return schema_row_size(schema) - schema_first_input(schema);
+}
+
+// How many rows after the one just read lies the row that the output estimates.
+static inline size_t schema_lead(const Schema *schema) {
+    return schema->feedback ? 1 : 0;
+}
+
+#endif

@@ -1,0 +1,45 @@
+// What every test program shares. Each `*_test.c` file is a program that defines add_tests.
+#ifndef TESTS_SUPPORT_TEST_H
+#define TESTS_SUPPORT_TEST_H
+
+#include "base/arena.h"
+#include "base/isa.h"
+
+#include <check.h>
+#include <stdint.h>
+
+void add_tests(TCase *tests);
+
+// Runs a test once for each instruction set that this processor has; the set is `(Isa)_i`.
+#define add_test_for_each_isa(tests, test) tcase_add_loop_test(tests, test, 0, (int)isa_best() + 1)
+
+// Fresh for each test, and freed after it.
+extern Arena arena;
+extern Error error;
+
+#define assert_ok(call) ck_assert_msg(call, "%s: %s", #call, error.message)
+
+#define assert_fails_with(call, words)                                                             \
+    do {                                                                                           \
+        ck_assert_msg(!(call), "%s should have failed", #call);                                    \
+        assert_contains(error.message, words);                                                     \
+    } while (0)
+
+void assert_contains(const char *text, const char *words);
+
+// Each value is within `tolerance` times the largest expected one. NaN fails.
+void assert_close(const char *what, const float *actual, const float *expected, size_t count,
+                  double tolerance);
+
+// A path in a folder that is removed after the test.
+const char *scratch_path(const char *name);
+const char *scratch_file(const char *name, const void *bytes, size_t size);
+const char *scratch_text(const char *name, const char *text);
+
+// The whole file, with a zero byte after it. `size` may be NULL.
+char *read_whole_file(const char *path, size_t *size);
+
+// Standard normal values.
+float *random_floats(size_t count, uint64_t seed);
+
+#endif
