@@ -1,0 +1,197 @@
+#include "data/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_MAPPED = 1 << 16, // a process may hold only some 65000 mappings
+    LARGEST_STREAM = 1 << 30,  // a stream has no length to check beforehand, and may have no end
+    NAME_ATTEMPTS = 100,
+};
+
+typedef struct {
+    void *start;
+    size_t size;
+} Mapping;
+
+static void unmap(void *resource) {
+    const Mapping *mapping = resource;
+    munmap(mapping->start, mapping->size);
+}
+
+static bool fail_to_read(const char *path, Error *error) {
+    return FAIL(error, "%s: cannot be read: %s", path, strerror(errno));
+}
+
+static bool map_bytes(InputFile *file, Arena *arena, int descriptor, size_t size, Error *error) {
+    Mapping *mapping = ARENA_NEW(arena, Mapping);
+    if (!mapping) return FAIL_NO_MEMORY(error);
+    *mapping = (Mapping){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size};
+    if (mapping->start == MAP_FAILED) return fail_to_read(file->path, error);
+    *file = (InputFile){file->path, mapping->start, size, true};
+    return arena_adopt(arena, mapping, unmap) || FAIL_NO_MEMORY(error);
+}
+
+// Reads to the end, into a buffer that the caller frees even after a failure.
+static bool read_to_end(InputFile *file, unsigned char **buffer, int descriptor, size_t capacity,
+                        Error *error) {
+    for (;;) {
+        unsigned char *grown = realloc(*buffer, capacity);
+        if (!grown) return FAIL_NO_MEMORY(error);
+        file->bytes = *buffer = grown;
+        while (file->size < capacity) {
+            const ssize_t got = read(descriptor, grown + file->size, capacity - file->size);
+            if (got == 0) return true;
+            if (got < 0 && errno != EINTR) return fail_to_read(file->path, error);
+            if (got > 0) file->size += (size_t)got;
+        }
+        if (capacity >= LARGEST_STREAM)
+            return FAIL(error, "%s: a stream may hold up to 1 GB; save it to a file", file->path);
+        capacity *= 2;
+    }
+}
+
+static bool load_bytes(InputFile *file, Arena *arena, int descriptor, Error *error) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0) return fail_to_read(file->path, error);
+    if (S_ISDIR(status.st_mode)) return FAIL(error, "%s is a folder, not a file", file->path);
+    const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    if (size >= SMALLEST_MAPPED) return map_bytes(file, arena, descriptor, size, error);
+    unsigned char *buffer = NULL;
+    const bool ok = read_to_end(file, &buffer, descriptor, size + 1, error);
+    return (arena_adopt(arena, buffer, free) || FAIL_NO_MEMORY(error)) && ok;
+}
+
+bool input_open(InputFile *file, Arena *arena, const char *path, Error *error) {
+    *file = (InputFile){.path = path};
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fail_to_read(path, error);
+    const bool ok = load_bytes(file, arena, descriptor, error);
+    close(descriptor);
+    return ok && (file->size > 0 || FAIL(error, "%s is empty", path));
+}
+
+void input_release_pages(const InputFile *file) {
+    // madvise takes no const pointer, though it leaves a mapped file's bytes as they are.
+    const union {
+        const unsigned char *bytes;
+        void *start;
+    } mapping = {file->bytes};
+    if (file->mapped) madvise(mapping.start, file->size, MADV_DONTNEED);
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool output_check_distinct(const char *output, const char *const *inputs, size_t input_count,
+                           Error *error) {
+    struct stat target, input;
+    if (stat(output, &target) != 0) return true;
+    for (size_t i = 0; i < input_count; i++)
+        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino)
+            return FAIL_WRONG_CALL(error, "the output %s would overwrite the input %s", output,
+                                   inputs[i]);
+    return true;
+}
+
+struct OutputFile {
+    const char *path;      // as the user gave it
+    const char *target;    // with links resolved
+    const char *temporary; // NULL unless it exists
+    FILE *stream;
+};
+
+static bool fail_to_write(const char *path, Error *error) {
+    return FAIL(error, "%s: cannot be written: %s", path,
+                errno == ENOENT ? "its folder does not exist" : strerror(errno));
+}
+
+static void discard(void *resource) {
+    const OutputFile *file = resource;
+    if (file->stream) fclose(file->stream);
+    if (file->temporary) unlink(file->temporary);
+}
+
+static bool find_target(OutputFile *file, Arena *arena, Error *error) {
+    struct stat status;
+    file->target = file->path;
+    if (!*file->path) return FAIL_WRONG_CALL(error, "the output's name is empty");
+    if (stat(file->path, &status) != 0) return errno == ENOENT || fail_to_write(file->path, error);
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, "%s: cannot be written: it is %s", file->path,
+                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    char *resolved = access(file->path, W_OK) == 0 ? realpath(file->path, NULL) : NULL;
+    if (!resolved) return fail_to_write(file->path, error);
+    file->target = resolved;
+    return arena_adopt(arena, resolved, free) || FAIL_NO_MEMORY(error);
+}
+
+// Not mkstemp, whose files ignore the umask. The name is short, however long the target's is.
+static bool open_temporary(OutputFile *file, Arena *arena, Error *error) {
+    const char *slash = strrchr(file->target, '/');
+    const int folder_length = slash ? (int)(slash + 1 - file->target) : 0;
+    for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
+        const char *name = arena_printf(arena, "%.*s.eddy-%ld-%d.part", folder_length, file->target,
+                                        (long)getpid(), attempt);
+        if (!name) return FAIL_NO_MEMORY(error);
+        file->stream = fopen(name, "wbx");
+        if (file->stream) {
+            file->temporary = name;
+            return arena_adopt(arena, file, discard) || FAIL_NO_MEMORY(error);
+        }
+        if (errno != EEXIST) break;
+    }
+    return fail_to_write(file->path, error);
+}
+
+OutputFile *output_create(Arena *arena, const char *path, Error *error) {
+    OutputFile *file = ARENA_NEW(arena, OutputFile);
+    const char *own_path = arena_printf(arena, "%s", path);
+    if (!file || !own_path) {
+        (void)FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    file->path = own_path;
+    return find_target(file, arena, error) && open_temporary(file, arena, error) ? file : NULL;
+}
+
+bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error) {
+    return size == 0 || fwrite(bytes, 1, size, file->stream) == size ||
+           fail_to_write(file->path, error);
+}
+
+bool output_write_at(OutputFile *file, size_t offset, const void *bytes, size_t size,
+                     Error *error) {
+    // A seek flushes the stream, even a seek to where it is.
+    if (ftello(file->stream) != (off_t)offset && fseeko(file->stream, (off_t)offset, SEEK_SET) != 0)
+        return fail_to_write(file->path, error);
+    return output_write(file, bytes, size, error);
+}
+
+FILE *output_stream(OutputFile *file) {
+    return file->stream;
+}
+
+bool output_check(const OutputFile *file, Error *error) {
+    return !ferror(file->stream) || fail_to_write(file->path, error);
+}
+
+bool output_commit(OutputFile *file, Error *error) {
+    FILE *stream = file->stream;
+    if (fflush(stream) != 0 || ferror(stream) || fsync(fileno(stream)) != 0)
+        return fail_to_write(file->path, error);
+    file->stream = NULL;
+    if (fclose(stream) != 0 || rename(file->temporary, file->target) != 0)
+        return fail_to_write(file->path, error);
+    file->temporary = NULL;
+    return true;
+}

@@ -1,0 +1,46 @@
+// Input files as read-only bytes, and output files that appear whole or not at all.
+#ifndef DATA_FILE_H
+#define DATA_FILE_H
+
+#include "base/arena.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *path;
+    const unsigned char *bytes;
+    size_t size;
+    bool mapped; // or else copied, as small files and pipes are
+} InputFile;
+
+// The bytes last as long as the arena. An empty file is an error.
+bool input_open(InputFile *file, Arena *arena, const char *path, Error *error);
+
+// Stops counting the file's pages as resident. They come back when they are next read.
+void input_release_pages(const InputFile *file);
+
+// In any letter case. The extension includes its dot.
+bool path_has_extension(const char *path, const char *extension);
+
+// Fails, as a wrong call, if `output` is one of the inputs under any name. Skips NULL inputs.
+bool output_check_distinct(const char *output, const char *const *inputs, size_t input_count,
+                           Error *error);
+
+typedef struct OutputFile OutputFile;
+
+// Starts a temporary file beside `path`, which freeing the arena removes. `path` must be new or a
+// regular file; a link to one is followed.
+OutputFile *output_create(Arena *arena, const char *path, Error *error);
+
+// Writes after the bytes last written.
+bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error);
+bool output_write_at(OutputFile *file, size_t offset, const void *bytes, size_t size, Error *error);
+
+// For fprintf and its like. output_check, or else output_commit, reports their failures.
+FILE *output_stream(OutputFile *file);
+bool output_check(const OutputFile *file, Error *error);
+
+// Syncs the file and gives it its name. Nothing may be written afterwards.
+bool output_commit(OutputFile *file, Error *error);
+
+#endif
