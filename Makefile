@@ -1,7 +1,7 @@
 # `make help` lists the targets.
 BUILD ?= build
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 OPENMP ?= -fopenmp
 MAKEFLAGS += -j$(shell nproc) --no-builtin-rules --no-print-directory
 .SECONDARY:

@@ -74,6 +74,9 @@ typedef struct {
     // `to` gets 16 * panels rows and `rows` columns, padded with zeros.
     void (*transpose)(Matrix to, ConstMatrix from, size_t rows, size_t panels);
     void (*add_column_sums)(float *sums, ConstMatrix m, size_t rows, size_t panels);
+    // For plain arrays whose rows are `length` long, a multiple of 16: out[i, j] = a[i] . b[j].
+    void (*dot_rows)(float *out, const float *a, size_t a_rows, const float *b, size_t b_rows,
+                     size_t length);
 } MatrixKernels;
 
 extern const MatrixKernels ISA_VARIANTS(matrix_kernels);

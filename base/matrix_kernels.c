@@ -112,11 +112,6 @@ ALWAYS_INLINE Product part_of(const Product *p, Range rows, Range panels, Range 
                      .bias = p->bias ? p->bias + panels.begin * PANEL : NULL};
 }
 
-// The length of the fewest, most equal pieces of at most `limit` that make up `count`.
-ALWAYS_INLINE size_t even_piece(size_t count, size_t limit) {
-    return count <= limit ? count : divide_up(count, divide_up(count, limit));
-}
-
 static void multiply_block(const Product *p) {
     size_t most_rows = MAX_TILE_ROWS, tile_panels = MAX_TILE_PANELS;
     while (!tile_fits(most_rows, 1))
@@ -183,4 +178,19 @@ static void add_column_sums(float *sums, ConstMatrix m, size_t rows, size_t pane
     }
 }
 
-const MatrixKernels ISA_VARIANT(matrix_kernels) = {multiply, transpose, add_column_sums};
+static void dot_rows(float *out, const float *a, size_t a_rows, const float *b, size_t b_rows,
+                     size_t length) {
+    if (length == 0) {
+        memset(out, 0, a_rows * b_rows * sizeof(float));
+        return;
+    }
+    for (size_t i = 0; i < a_rows; i++)
+        for (size_t j = 0; j < b_rows; j++) {
+            vec sum = vec_splat(0);
+            for (size_t k = 0; k < length; k += VEC_LANES)
+                sum = vec_fma(vec_load(a + i * length + k), vec_load(b + j * length + k), sum);
+            out[i * b_rows + j] = vec_sum(sum);
+        }
+}
+
+const MatrixKernels ISA_VARIANT(matrix_kernels) = {multiply, transpose, add_column_sums, dot_rows};

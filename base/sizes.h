@@ -46,4 +46,9 @@ static inline size_t round_up(size_t count, size_t unit) {
     return divide_up(count, unit) * unit;
 }
 
+// The length of the fewest, most equal pieces of at most `limit` that make up `count`.
+static inline size_t even_piece(size_t count, size_t limit) {
+    return count <= limit ? count : divide_up(count, divide_up(count, limit));
+}
+
 #endif

@@ -135,11 +135,15 @@ ALWAYS_INLINE vec vec_where_positive(vec test, vec value) {
 }
 
 ALWAYS_INLINE float vec_sum(vec v) {
-    float lanes[VEC_LANES], sum = 0;
-    vec_store(lanes, v);
-    for (size_t i = 0; i < VEC_LANES; i++)
-        sum += lanes[i];
-    return sum;
+#if VEC_LANES == 16
+    return _mm512_reduce_add_ps(v);
+#elif VEC_LANES == 8
+    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+#elif VEC_LANES == 4
+    return (v[0] + v[2]) + (v[1] + v[3]);
+#else
+    return v;
+#endif
 }
 
 // Transposes the square whose rows these are. Each round rotates the bits of (row, lane) by one.

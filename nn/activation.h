@@ -1,0 +1,48 @@
+// tanh and sigmoid, each within 3e-7 of the true value everywhere. NaN comes through.
+#ifndef NN_ACTIVATION_H
+#define NN_ACTIVATION_H
+
+#include "base/vec.h"
+
+#define LOG2_E 1.44269504F
+
+// 2^x - 1, with x held to [-60, 60]. With n the nearest whole number and f = x - n, it is
+// 2^n (2^f - 1) + (2^n - 1), which keeps its relative accuracy near zero.
+ALWAYS_INLINE vec vec_exp2m1(vec x) {
+    x = vec_max(vec_splat(-60), vec_min(vec_splat(60), x));
+    // Adding this rounds x, and leaves the biased exponent n + 127 in the sum's low bits.
+    const float rounder = 0x1.8p23F + 127;
+    const vec rounded = x + rounder;
+    const vec f = x - (rounded - rounder);
+    const vec power = vec_from_bits(vec_to_bits(rounded) << 23);
+    // A minimax fit of (2^f - 1) / f on [-1/2, 1/2]; 2^f comes out within 1e-7 of itself.
+    vec p = vec_fma(f, vec_splat(0.00132647272F), vec_splat(0.00967151269F));
+    p = vec_fma(f, p, vec_splat(0.0555073374F));
+    p = vec_fma(f, p, vec_splat(0.240222421F));
+    p = vec_fma(f, p, vec_splat(0.693146978F));
+    return vec_fma(p, f * power, power - 1);
+}
+
+ALWAYS_INLINE vec vec_tanh(vec x) {
+    const vec e = vec_exp2m1(x * (2 * LOG2_E));
+    return e / (e + 2);
+}
+
+ALWAYS_INLINE vec vec_sigmoid(vec x) {
+    return 1 / (vec_exp2m1(x * -LOG2_E) + 2);
+}
+
+ALWAYS_INLINE vec vec_relu(vec x) {
+    return vec_max(vec_splat(0), x);
+}
+
+// Derivatives, from the function's value y.
+ALWAYS_INLINE vec tanh_slope(vec y) {
+    return vec_fma(-y, y, vec_splat(1));
+}
+
+ALWAYS_INLINE vec sigmoid_slope(vec y) {
+    return vec_fma(-y, y, y);
+}
+
+#endif

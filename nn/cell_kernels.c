@@ -1,0 +1,26 @@
+// The table of cells. To add one, write its equations in nn/cells/ and give it a row here.
+#include "nn/cell.h"
+#include "nn/cells/gru.h"
+#include "nn/cells/lstm.h"
+#include "nn/cells/plain.h"
+
+static const Cell cells[] = {
+    {"identity", &dense_shape, identity_forward, identity_backward},
+    {"tanh", &dense_shape, tanh_forward, tanh_backward},
+    {"relu", &dense_shape, relu_forward, relu_backward},
+    {"sigmoid", &dense_shape, sigmoid_forward, sigmoid_backward},
+    {"elman", &elman_shape, elman_forward, elman_backward},
+    {"elman-relu", &elman_shape, elman_relu_forward, elman_relu_backward},
+    {"lstm", &lstm_shape, lstm_forward, lstm_backward},
+    {"gru", &gru_shape, gru_forward, gru_backward},
+};
+
+static void drop_out(float *to, const float *from, size_t count, float chance, RandomKey key,
+                     uint32_t first) {
+    const uint32_t threshold = (uint32_t)((double)chance * 0x1p32);
+    const float gain = 1 / (1 - chance);
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i] * (random_bits32(key, first + (uint32_t)i) < threshold ? 0 : gain);
+}
+
+const CellKernels ISA_VARIANT(cell_kernels) = {cells, COUNT_OF(cells), drop_out};

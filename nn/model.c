@@ -1,0 +1,55 @@
+#include "nn/model.h"
+
+bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error) {
+    const size_t inputs = schema_item_inputs(schema);
+    *model = (Model){.schema = *schema,
+                     .input_scaling = ARENA_ARRAY(arena, inputs, Scaling),
+                     .input_bounds = ARENA_ARRAY(arena, inputs, Bounds),
+                     .output_scaling = ARENA_ARRAY(arena, schema->targets, Scaling)};
+    if (!arena_check(arena, error)) return false;
+    for (size_t i = 0; i < inputs; i++) {
+        model->input_scaling[i].scale = 1;
+        model->input_bounds[i] = (Bounds){-INFINITY, INFINITY};
+    }
+    for (size_t i = 0; i < schema->targets; i++)
+        model->output_scaling[i].scale = 1;
+    return true;
+}
+
+bool linear_path_create(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
+                        Error *error) {
+    const size_t stride = round_up(rows * schema_item_inputs(schema), PANEL);
+    *path = (LinearPath){rows, stride, ARENA_ARRAY(arena, schema->targets * stride, float)};
+    return path->weights || FAIL_NO_MEMORY(error);
+}
+
+bool linear_path_shorten(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
+                         Error *error) {
+    const LinearPath whole = *path;
+    if (rows >= whole.rows) return true;
+    if (!linear_path_create(path, arena, schema, rows, error)) return false;
+    const size_t inputs = schema_item_inputs(schema), dropped = whole.rows - rows;
+    for (size_t target = 0; target < schema->targets; target++)
+        for (size_t row = 0; row < whole.rows; row++) {
+            const float *from = whole.weights + target * whole.stride + row * inputs;
+            float *to =
+                path->weights + target * path->stride + (size_max(row, dropped) - dropped) * inputs;
+            for (size_t i = 0; i < inputs; i++)
+                to[i] += from[i];
+        }
+    return true;
+}
+
+bool model_create_persistence(Model *model, Arena *arena, const Schema *schema,
+                              const Scaling *target_scaling, Error *error) {
+    Schema fed_back = *schema;
+    fed_back.feedback = true;
+    if (!model_create(model, arena, &fed_back, error) ||
+        !linear_path_create(&model->linear, arena, &fed_back, 1, error))
+        return false;
+    for (size_t i = 0; i < schema->targets; i++) {
+        model->input_scaling[i].offset = model->output_scaling[i].offset = target_scaling[i].offset;
+        model->linear.weights[i * model->linear.stride + i] = 1;
+    }
+    return true;
+}

@@ -1,0 +1,63 @@
+// A model: output = unscale(network(z) + linear(last rows of z)), where z is the scaled input.
+//
+// Scaling and the linear path work on one item at a time: its targets, if they are fed back, and
+// then the controls. All particles share them.
+#ifndef NN_MODEL_H
+#define NN_MODEL_H
+
+#include "nn/network.h"
+#include "nn/schema.h"
+
+enum { MAX_WINDOW = 1 << 16, MAX_LINEAR_ROWS = 1024 };
+
+typedef struct {
+    double offset, scale; // value = offset + scale * scaled
+} Scaling;
+
+typedef struct {
+    double low, high;
+} Bounds;
+
+typedef struct {
+    size_t rows;    // K; 0 for none
+    size_t stride;  // rows * item inputs, padded with zeros to a multiple of 16
+    float *weights; // [targets, stride], oldest row first
+} LinearPath;
+
+typedef struct {
+    Schema schema;
+    Network network;         // no layers in a purely linear model
+    size_t window;           // 0 for streaming
+    Scaling *input_scaling;  // [item inputs]
+    Bounds *input_bounds;    // [item inputs]: the range met in training
+    Scaling *output_scaling; // [targets]
+    LinearPath linear;
+} Model;
+
+static inline size_t schema_item_inputs(const Schema *schema) {
+    return (schema->feedback ? schema->targets : 0) + schema->controls;
+}
+
+// A streaming model with no network, no linear path, no scaling and no bounds.
+bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error);
+
+// A path with zero weights.
+bool linear_path_create(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
+                        Error *error);
+
+// The path that gives the same when only the last `rows` rows are seen, the oldest of them
+// standing in for all before it.
+bool linear_path_shorten(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
+                         Error *error);
+
+// A model that repeats the last row's targets, around these offsets, to keep precision.
+bool model_create_persistence(Model *model, Arena *arena, const Schema *schema,
+                              const Scaling *target_scaling, Error *error);
+
+// Whether a value lies outside its bounds by more than half of their span.
+static inline bool bounds_far_exceeded(Bounds bounds, double value) {
+    const double margin = (bounds.high - bounds.low) / 2 + 1e-6 * fabs(bounds.high);
+    return value < bounds.low - margin || value > bounds.high + margin;
+}
+
+#endif

@@ -1,0 +1,96 @@
+#include "nn/network.h"
+
+bool network_plan(Network *network, Arena *arena, size_t inputs, const LayerPlan *plans,
+                  size_t layer_count, Error *error) {
+    if (layer_count > MAX_LAYERS)
+        return FAIL(error, "%zu layers are more than the limit of %d", layer_count, MAX_LAYERS);
+    Layer *layers = ARENA_ARRAY(arena, layer_count, Layer);
+    if (!layers) return FAIL_NO_MEMORY(error);
+    size_t size = 0;
+    for (size_t l = 0; l < layer_count; l++) {
+        const size_t width = plans[l].width;
+        if (!inputs || !width || inputs > MAX_WIDTH || width > MAX_WIDTH)
+            return FAIL(error, "layer %zu has %zu inputs and %zu units; each must be 1 to %d", l,
+                        inputs, width, MAX_WIDTH);
+        Layer *layer = &layers[l];
+        *layer = (Layer){.kind = plans[l].kind,
+                         .shape = cell_shape(plans[l].kind),
+                         .inputs = inputs,
+                         .width = width,
+                         .blocks = panel_count(width)};
+        for (LayerPart part = 0; part < layer_part_count(layer); part++) {
+            layer->offset[part] = size;
+            size += part_columns(layer, part) * layer_panels(layer) * PANEL;
+        }
+        inputs = width;
+    }
+    *network = (Network){.layer_count = layer_count, .layers = layers, .size = size};
+    return true;
+}
+
+bool network_create(Network *network, Arena *arena, size_t inputs, const LayerPlan *plans,
+                    size_t layer_count, Error *error) {
+    if (!network_plan(network, arena, inputs, plans, layer_count, error)) return false;
+    network->parameters = ARENA_ARRAY(arena, network->size, float);
+    return network->parameters || FAIL_NO_MEMORY(error);
+}
+
+// Where a row of the PyTorch tensor starts in the packed array. Its values lie a panel's row apart.
+static size_t packed_row(const Layer *layer, LayerPart part, size_t row) {
+    const size_t gate = row / layer->width, unit = row % layer->width;
+    const size_t panel = unit / PANEL * layer->shape.gates + gate;
+    return layer->offset[part] + panel * part_columns(layer, part) * PANEL + unit % PANEL;
+}
+
+void part_pack(const Layer *layer, LayerPart part, const float *plain, float *packed) {
+    const size_t columns = part_columns(layer, part);
+    for (size_t row = 0; row < part_rows(layer); row++) {
+        float *to = packed + packed_row(layer, part, row);
+        for (size_t column = 0; column < columns; column++)
+            to[column * PANEL] = plain[row * columns + column];
+    }
+}
+
+void part_unpack(const Layer *layer, LayerPart part, const float *packed, float *plain) {
+    const size_t columns = part_columns(layer, part);
+    for (size_t row = 0; row < part_rows(layer); row++) {
+        const float *from = packed + packed_row(layer, part, row);
+        for (size_t column = 0; column < columns; column++)
+            plain[row * columns + column] = from[column * PANEL];
+    }
+}
+
+void network_randomize(const Network *network, uint64_t seed) {
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const Layer *layer = &network->layers[l];
+        const float bound =
+            1 / sqrtf((float)(layer->shape.recurrent ? layer->width : layer->inputs));
+        for (LayerPart part = 0; part < layer_part_count(layer); part++) {
+            const RandomKey key = random_key(seed, RANDOM_WEIGHTS, l, part);
+            const size_t columns = part_columns(layer, part);
+            for (size_t row = 0; row < part_rows(layer); row++) {
+                float *to = network->parameters + packed_row(layer, part, row);
+                for (size_t column = 0; column < columns; column++)
+                    to[column * PANEL] =
+                        bound * (2 * random_uniform(key, row * columns + column) - 1);
+            }
+        }
+    }
+}
+
+size_t network_parameter_count(const Network *network) {
+    size_t count = 0;
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const Layer *layer = &network->layers[l];
+        for (LayerPart part = 0; part < layer_part_count(layer); part++)
+            count += part_rows(layer) * part_columns(layer, part);
+    }
+    return count;
+}
+
+size_t network_head_start(const Network *network) {
+    size_t start = network->layer_count;
+    while (start > 0 && !network->layers[start - 1].shape.recurrent)
+        start--;
+    return start;
+}

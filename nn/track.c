@@ -1,0 +1,53 @@
+#include "nn/track.h"
+
+#include <string.h>
+
+size_t track_history_size(const Model *model) {
+    return schema_items(&model->schema) * model->linear.stride;
+}
+
+static void scale(float *scaled, const double *values, const Scaling *scaling, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        scaled[i] = (float)(values[i] - scaling[i].offset) / (float)scaling[i].scale;
+}
+
+static void remember(const Track *track, float *history, const float *targets, size_t target_count,
+                     const float *controls) {
+    const size_t control_count = track->model->schema.controls;
+    const size_t width = target_count + control_count;
+    const size_t older = (track->model->linear.rows - 1) * width;
+    if (older) memmove(history, history + width, older * sizeof(float));
+    float *newest = history + older;
+    for (size_t i = 0; i < target_count; i++)
+        newest[i] = targets[i];
+    for (size_t i = 0; i < control_count; i++)
+        newest[target_count + i] = controls[i];
+    if (!track->started)
+        for (size_t i = older; i-- > 0;)
+            history[i] = history[i + width];
+}
+
+void track_read(Track *track, const double *row, float *input) {
+    const Model *model = track->model;
+    const Schema *schema = &model->schema;
+    const size_t fed_back = schema->feedback ? schema->targets : 0;
+    const size_t real = track->items * fed_back, padded = schema_items(schema) * fed_back;
+    for (size_t at = 0; at < real; at += fed_back)
+        scale(input + at, row + at, model->input_scaling, fed_back);
+    for (size_t at = real; at < padded; at++)
+        input[at] = 0;
+    float *controls = input + padded;
+    scale(controls, row + schema_outputs(schema), model->input_scaling + fed_back,
+          schema->controls);
+    if (model->linear.rows)
+        for (size_t item = 0; item < track->items; item++)
+            remember(track, track->history + item * model->linear.stride, input + item * fed_back,
+                     fed_back, controls);
+    track->started = true;
+}
+
+void track_linear(const Track *track, float *linear) {
+    const Model *model = track->model;
+    track->kernels->dot_rows(linear, track->history, track->items, model->linear.weights,
+                             model->schema.targets, model->linear.stride);
+}
