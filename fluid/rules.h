@@ -1,0 +1,63 @@
+// What a scene provides, and the state that it works on. A new scene is one file that defines a
+// Scene, and one row in the list in scene.c.
+#ifndef FLUID_RULES_H
+#define FLUID_RULES_H
+
+#include "base/random.h"
+#include "fluid/air.h"
+#include "fluid/scene.h"
+
+// Every scene's table of parameters begins with these.
+enum { NX, NY, NZ, DT, VISCOSITY, MACCORMACK, MIN_SPHERES, MAX_SPHERES, COMMON_PARAMETERS };
+
+// clang-format off
+#define COMMON_PARAMETER_ROWS(nx, ny, nz, viscosity, maccormack)                                   \
+    [NX] = {"nx", nx, 4, 512, true, "cells along x"},                                              \
+    [NY] = {"ny", ny, 4, 512, true, "cells along y, which is up"},                                 \
+    [NZ] = {"nz", nz, 4, 512, true, "cells along z"},                                              \
+    [DT] = {"dt", 0.4, 0.001, 2, false, "time from one row to the next"},                          \
+    [VISCOSITY] = {"viscosity", viscosity, 0, 2, false, "kinematic viscosity"},                    \
+    [MACCORMACK] = {"maccormack", maccormack, 0, 1, true, "1 for MacCormack's sharper advection"}, \
+    [MIN_SPHERES] = {"min_spheres", 5, 1, 100000, true, "fewest spheres in a run"},                \
+    [MAX_SPHERES] = {"max_spheres", 35, 1, 100000, true, "most spheres in a run"}
+// clang-format on
+
+struct Simulation {
+    SceneSettings settings;
+    Air *air;
+    uint64_t seed;
+    size_t run, step;
+    size_t count;
+    float *position, *velocity, *radius;
+    float wind[AXES];
+    float wind_goal[AXES]; // where a changing wind is heading
+    bool steered;
+};
+
+// The last two may be NULL.
+struct SceneRules {
+    // Adds the sides and the physics to options that hold the common parameters.
+    void (*describe_air)(const SceneSettings *settings, AirOptions *options);
+    // Sets the air's drag and profile, once.
+    void (*shape_air)(const SceneSettings *settings, Air *air);
+    // Draws the first wind, and resets the air.
+    void (*start)(Simulation *simulation);
+    // Lets the wind and the spheres act on the air's next step.
+    void (*drive)(Simulation *simulation);
+    // Moves on to the present step's wind.
+    void (*change_wind)(Simulation *simulation);
+    // Adds to the spheres' velocities, which are the air's so far.
+    void (*drift)(Simulation *simulation);
+};
+
+extern const Scene duct_scene, cumulus_scene;
+
+static inline float setting(const SceneSettings *settings, int parameter) {
+    return (float)settings->values[parameter];
+}
+
+static inline RandomKey wind_key(const Simulation *simulation) {
+    return random_key(simulation->seed, RANDOM_WIND, simulation->run, simulation->step);
+}
+
+#endif
