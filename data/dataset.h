@@ -19,6 +19,7 @@ typedef struct {
     Schema schema;
     size_t run_count;
     const Run *runs;
+    const char *place_axes; // of trajectories: the axes along which place matters, as "y"; or NULL
 } Dataset;
 
 typedef struct {

@@ -1,0 +1,196 @@
+#include "data/dataset.h"
+
+#include "data/columns.h"
+#include "data/table_open.h"
+#include "data/trajectories.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char *kind_name(bool trajectories) {
+    return trajectories ? "trajectories" : "a series";
+}
+
+// `owner` is whose step it is, for the message.
+static bool check_step(const Table *table, Step expected, const char *owner, Error *error) {
+    const bool can_resample =
+        table->runs[0].source->stamps && table->clock.step.unit == expected.unit;
+    return steps_agree(table->clock.step, expected) ||
+           FAIL(error, "%s has a time step of %s, and %s has %s%s", table->file.path,
+                step_text(table->clock.step).text, owner, step_text(expected).text,
+                can_resample ? "; --dt resamples to a common step" : "");
+}
+
+// Opens files that are of one kind and have one step, which `request` then expects. Only the
+// first sends notices, since there may be thousands like it.
+static Table *open_tables(Arena *arena, const DataFiles *files, TableRequest *request,
+                          Error *error) {
+    Table *tables = ARENA_ARRAY(arena, files->path_count, Table);
+    if (!arena_check(arena, error) ||
+        !(files->path_count > 0 || FAIL_WRONG_CALL(error, "no data file is given")) ||
+        !(files->dt >= 0 && isfinite(files->dt)
+              ? true
+              : FAIL_WRONG_CALL(error, "--dt must be above zero")))
+        return NULL;
+    const char *step_owner = "the model";
+    for (size_t i = 0; i < files->path_count; i++) {
+        Table *table = &tables[i];
+        TableRequest own = *request;
+        if (i > 0) own.notices = (Notices){0};
+        if (!table_open(table, arena, files->paths[i], &own, error) ||
+            !check_step(table, request->expected, step_owner, error))
+            return NULL;
+        if (!table->position != !tables->position) {
+            error_set(error, "%s holds %s, and %s holds %s", table->file.path,
+                      kind_name(table->position), tables->file.path, kind_name(tables->position));
+            return NULL;
+        }
+        if (request->expected.size == 0 && table->clock.step.size > 0) {
+            request->expected = table->clock.step;
+            step_owner = table->file.path;
+        }
+    }
+    return tables;
+}
+
+static bool fail_infinite(const Run *run, size_t row, size_t column, Error *error) {
+    return FAIL(error, "%s, row %zu, column %s: the value is infinite", run->label, row,
+                run->source->table->columns[column].name);
+}
+
+// Counts the rows with a gap in a column that the file has. `values` has room for a row.
+static bool scan_series(const Dataset *data, Run *run, double *values, size_t *gaps, Error *error) {
+    const size_t *chosen = run->source->table->chosen, size = schema_row_size(&data->schema);
+    for (size_t row = 0; row < run->rows; row++) {
+        bool is_gap = false;
+        dataset_read(data, (size_t)(run - data->runs), row, values);
+        for (size_t i = 0; i < size; i++) {
+            if (isfinite(values[i])) continue;
+            if (isinf(values[i])) return fail_infinite(run, row, chosen[i], error);
+            run->has_gaps = true;
+            is_gap |= chosen[i] != NO_COLUMN;
+        }
+        *gaps += is_gap;
+    }
+    return true;
+}
+
+static void report_changes(const Table *tables, const DataFiles *files, size_t gaps, size_t rows) {
+    const Table *reversed = NULL, *resampled = NULL;
+    for (size_t i = files->path_count; i-- > 0;) {
+        if (tables[i].reversed) reversed = &tables[i];
+        if (tables[i].resampled) resampled = &tables[i];
+    }
+    if (reversed)
+        notice(files->notices, "%s: the newest row is first, so the rows are reversed",
+               reversed->file.path);
+    if (resampled)
+        notice(files->notices, "%s: resampled to an even time step of %s", resampled->file.path,
+               step_text(resampled->clock.step).text);
+    if (gaps > 0)
+        notice(files->notices, "%s%s: gaps in %zu of %zu rows", tables->file.path,
+               files->path_count > 1 ? " and the other files" : "", gaps, rows);
+}
+
+static bool gather_runs(Dataset *data, Arena *arena, const Table *tables, const DataFiles *files,
+                        Error *error) {
+    for (size_t i = 0; i < files->path_count; i++)
+        data->run_count += tables[i].run_count;
+    Run *run = ARENA_ARRAY(arena, data->run_count, Run);
+    double *values = ARENA_ARRAY(arena, schema_row_size(&data->schema), double);
+    if (!run || !values) return FAIL_NO_MEMORY(error);
+    data->runs = run;
+    data->place_axes = tables->place_axes;
+    size_t gaps = 0, rows = 0;
+    for (const Table *table = tables; table < tables + files->path_count; table++) {
+        for (size_t i = 0; i < table->run_count; i++, run++) {
+            *run = table->runs[i];
+            rows += run->rows;
+            if (!table->position && !scan_series(data, run, values, &gaps, error)) return false;
+        }
+        input_release_pages(&table->file);
+    }
+    report_changes(tables, files, gaps, rows);
+    return true;
+}
+
+bool dataset_open(Dataset *data, Arena *arena, const DataFiles *files, const ColumnRoles *roles,
+                  Error *error) {
+    TableRequest request = {.group = files->group, .dt = files->dt, .notices = files->notices};
+    if (!name_list_parse(&request.targets, arena, roles->targets, error) ||
+        !name_list_parse(&request.controls, arena, roles->controls, error))
+        return false;
+    Table *tables = open_tables(arena, files, &request, error);
+    if (!tables) return false;
+    if (tables->position && (roles->targets || roles->controls || roles->no_feedback))
+        return FAIL_WRONG_CALL(error,
+                               "--targets, --controls and --no-feedback are for a series, "
+                               "and %s holds trajectories",
+                               tables->file.path);
+    *data = (Dataset){.schema = {.feedback = !roles->no_feedback,
+                                 .dt = request.expected.size,
+                                 .dt_unit = UNIT_NAMES[request.expected.unit]}};
+    const size_t count = files->path_count;
+    return (tables->position
+                ? trajectories_make_schema(&data->schema, tables, count, arena, error)
+                : columns_choose(&data->schema, tables, count, arena, &request, error)) &&
+           gather_runs(data, arena, tables, files, error);
+}
+
+bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const Schema *schema,
+                     Error *error) {
+    TableRequest request = {.group = files->group,
+                            .dt = files->dt,
+                            .expected = step_from(schema->dt, schema->dt_unit),
+                            .width = schema_inputs(schema),
+                            .notices = files->notices};
+    if (schema_has_names(schema)) {
+        request.targets = (NameList){schema->names, schema->targets};
+        request.controls = (NameList){schema->names + schema->targets, schema->controls};
+    }
+    Table *tables = open_tables(arena, files, &request, error);
+    if (!tables) return false;
+    if (!tables->position != !schema->particles)
+        return FAIL(error, "%s holds %s, and the model is for %s", tables->file.path,
+                    kind_name(tables->position), kind_name(schema->particles));
+    for (Table *table = tables; table < tables + files->path_count; table++) {
+        const Notices notices = table == tables ? files->notices : (Notices){0};
+        if (table->position ? !trajectories_match(table, schema, "the model", error)
+                            : !columns_match(table, arena, schema, notices, error))
+            return false;
+    }
+    *data = (Dataset){.schema = *schema};
+    return gather_runs(data, arena, tables, files, error);
+}
+
+static void read_particles(const Schema *schema, const Run *run, const Tensor *tensor, size_t row,
+                           double *values) {
+    const size_t used = run->items * schema->targets;
+    tensor_read(tensor, run->source->first + row * run->source->table->row_stride, used, values);
+    memset(values + used, 0, (schema_outputs(schema) - used) * sizeof *values);
+}
+
+void dataset_read(const Dataset *data, size_t run, size_t row, double *values) {
+    const Schema *schema = &data->schema;
+    const RunSource *source = data->runs[run].source;
+    const Table *table = source->table;
+    if (table->position) {
+        const size_t step = source->index * table->values.shape[AXIS_STEP] + row;
+        read_particles(schema, &data->runs[run], &table->values, row, values);
+        if (schema->controls > 0)
+            tensor_read(table->control, step * schema->controls, schema->controls,
+                        values + schema_outputs(schema));
+    } else if (table->chosen_in_order) {
+        tensor_read(&table->values, source->first + row * table->row_stride,
+                    schema_row_size(schema), values);
+    } else {
+        for (size_t i = 0; i < schema_row_size(schema); i++)
+            values[i] =
+                table->chosen[i] == NO_COLUMN ? NAN : table_at(source, row, table->chosen[i]);
+    }
+}
+
+void dataset_read_positions(const Dataset *data, size_t run, size_t row, double *positions) {
+    const Run *chosen = &data->runs[run];
+    read_particles(&data->schema, chosen, chosen->source->table->position, row, positions);
+}
