@@ -117,7 +117,7 @@ static void weigh_ball(const Grid *grid, int axis, float centre, float radius, f
     for (int cell = 0; cell < grid->box.cells[axis]; cell++) {
         float distance = fabsf((float)cell + 0.5F - centre);
         if (wraps && distance > length / 2) distance = length - distance;
-        const float inside = 1 - distance * distance / (radius * radius);
+        const float inside = 1 - distance * distance * (1 / (radius * radius));
         weight[cell] = inside > 0 ? inside * inside * inside : 0;
     }
 }
@@ -138,7 +138,7 @@ void air_warm(Air *air, const float centre[AXES], float radius, float amount) {
     }
 }
 
-// Moves a quantity with the velocity, in `parts` equal parts of a step. `to` may be `from`.
+// Moves a quantity with the velocity, in `parts` equal parts of a step. `*to` may be `from`.
 static void advect(Air *air, Quantity quantity, int parts, float *from, float **to) {
     struct AirWork *work = air->work;
     const bool maccormack = air->options.maccormack;

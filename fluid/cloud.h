@@ -1,4 +1,4 @@
-// The Gaussian cloud generator: spheres scattered about a centre, smaller towards the edge.
+// Clouds of spheres: the Gaussian generator, and the drift that keeps a cloud in shape.
 #ifndef FLUID_CLOUD_H
 #define FLUID_CLOUD_H
 
@@ -15,11 +15,16 @@ typedef struct {
 // The published cumulus, about the origin and with no limit to its reach.
 CloudShape cloud_default_shape(void);
 
-// The square of a point's distance from the centre, in standard deviations.
-float cloud_distance_squared(const CloudShape *shape, const float point[AXES]);
-
 // Fills position [count, 3] and radius [count]. A larger count adds spheres to the same cloud.
 void cloud_generate(const CloudShape *shape, RandomKey key, size_t count, float *position,
                     float *radius);
+
+// Adds a slow drift through the air to each sphere's velocity, which keeps the spheres a cloud at
+// the height `level`. `strength` is from 0 to 1. The cost grows as the square of the count.
+//
+// A real cloud stands still in its own updraft and keeps its outline, because droplets form at its
+// base and evaporate at its top and edges. A fixed set of spheres would rise for ever and scatter.
+void cloud_hold_together(float strength, float level, size_t count, const float *position,
+                         float *velocity);
 
 #endif

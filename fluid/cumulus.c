@@ -25,10 +25,10 @@ static const SceneParameter parameters[PARAMETERS] = {
     [WIND_TIME] = {"wind_time", 20, 1, 1e6, false, "mean time between changes of the wind"},
     [SHEAR] = {"shear", 0.04, -0.2, 0.2, false, "share by which the wind grows with each cell up"},
     [DRAG] = {"drag", 0.05, 0, 1, false, "rate at which the air takes up the wind"},
-    [HEAT] = {"heat", 0.006, 0, 0.1, false, "buoyancy that a sphere adds in unit time"},
+    [HEAT] = {"heat", 0.0055, 0, 0.1, false, "buoyancy that a sphere adds in unit time"},
     [STABILITY] = {"stability", 0.02, 0, 0.5, false, "square of the air's buoyancy frequency"},
     [COOLING] = {"cooling", 0.05, 0, 1, false, "rate at which buoyancy fades"},
-    [COHESION] = {"cohesion", 0.04, 0, 0.2, false, "rate at which stray spheres drift back"},
+    [COHESION] = {"cohesion", 1, 0, 1, false, "how firmly spheres stay a cloud; 0 for not at all"},
 };
 _Static_assert(COUNT_OF(parameters) <= SCENE_MOST_PARAMETERS, "SceneSettings is too small");
 
@@ -83,32 +83,9 @@ static void change_wind(Simulation *s) {
         s->wind[axis] += -expm1f(-5 * rate) * (s->wind_goal[axis] - s->wind[axis]);
 }
 
-static float mean_component(const float *vectors, size_t count, size_t axis) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += vectors[i * AXES + axis];
-    return (float)(sum / (double)count);
-}
-
-// A real cloud stands still in its own updraft, because droplets form at its base and evaporate
-// at its top and edges. A fixed set of spheres would rise to the ceiling and scatter. So they all
-// sink through the air at the speed that keeps the cloud's height, and strays drift back.
 static void drift(Simulation *s) {
-    const float cohesion = setting(&s->settings, COHESION);
-    if (cohesion == 0) return;
-    CloudShape cloud = cloud_default_shape();
-    for (size_t axis = 0; axis < AXES; axis++)
-        cloud.centre[axis] = mean_component(s->position, s->count, axis);
-    const float sinking = mean_component(s->velocity, s->count, Y) +
-                          cohesion * (cloud.centre[Y] - middle_height(s->air));
-    for (size_t i = 0; i < s->count * AXES; i += AXES) {
-        // Next to nothing within one standard deviation, and half the full rate at three.
-        const float out = cloud_distance_squared(&cloud, s->position + i) / 9;
-        const float rate = cohesion * out * out / (1 + out * out);
-        for (size_t axis = 0; axis < AXES; axis++)
-            s->velocity[i + axis] += rate * (cloud.centre[axis] - s->position[i + axis]);
-        s->velocity[i + Y] -= sinking;
-    }
+    cloud_hold_together(setting(&s->settings, COHESION), middle_height(s->air), s->count,
+                        s->position, s->velocity);
 }
 
 static const struct SceneRules rules = {.describe_air = describe_air,
@@ -121,8 +98,8 @@ static const struct SceneRules rules = {.describe_air = describe_air,
 const Scene cumulus_scene = {
     .name = "cumulus",
     .help = "a cloud whose spheres warm the air, in a changing wind with shear",
-    .default_runs = 240,
-    .default_steps = 400,
+    .default_runs = 200,
+    .default_steps = 600,
     .place_axes = "y",
     .parameters = parameters,
     .parameter_count = PARAMETERS,

@@ -11,7 +11,7 @@ Grid grid_of(const Box *box) {
         grid.swept[axis] = box->cells[axis] + (box->sides[axis][HIGH].kind == SIDE_OPEN);
         grid.stored[axis] = grid.swept[axis] + 2;
     }
-    // A vector that runs over the end of a plane's last row must land on ghosts alone.
+    // A vector that runs over either end of a plane must land on ghosts alone.
     if (grid.stored[X] < WIDEST_VEC) grid.stored[X] = WIDEST_VEC;
     grid.stride[X] = 1;
     grid.stride[Y] = grid.stored[X];

@@ -18,8 +18,8 @@ enum { NX, NY, NZ, DT, VISCOSITY, MACCORMACK, MIN_SPHERES, MAX_SPHERES, COMMON_P
     [DT] = {"dt", 0.4, 0.001, 2, false, "time from one row to the next"},                          \
     [VISCOSITY] = {"viscosity", viscosity, 0, 2, false, "kinematic viscosity"},                    \
     [MACCORMACK] = {"maccormack", maccormack, 0, 1, true, "1 for MacCormack's sharper advection"}, \
-    [MIN_SPHERES] = {"min_spheres", 5, 1, 100000, true, "fewest spheres in a run"},                \
-    [MAX_SPHERES] = {"max_spheres", 35, 1, 100000, true, "most spheres in a run"}
+    [MIN_SPHERES] = {"min_spheres", 5, 1, 10000, true, "fewest spheres in a run"},                 \
+    [MAX_SPHERES] = {"max_spheres", 35, 1, 10000, true, "most spheres in a run"}
 // clang-format on
 
 struct Simulation {

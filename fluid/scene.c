@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_CELLS = 1 << 24 }; // a thread then needs about a gigabyte
+
 static const Scene *const scenes[] = {&cumulus_scene, &duct_scene};
 
 const Scene *scene_at(size_t index) {
@@ -67,5 +69,7 @@ bool scene_configure(SceneSettings *settings, const Scene *scene, const char *co
     settings->dt = (float)values[DT];
     settings->most_spheres = (size_t)values[MAX_SPHERES];
     settings->cells = (size_t)(values[NX] * values[NY] * values[NZ]);
-    return true;
+    return settings->cells <= MOST_CELLS ||
+           FAIL_WRONG_CALL(error, "nx * ny * nz is %zu cells, and the limit is %d", settings->cells,
+                           MOST_CELLS);
 }

@@ -14,9 +14,10 @@ ALWAYS_INLINE Sweep sweep_of(const Grid *grid) {
                    grid->stride[Z] * grid->swept[Z]};
 }
 
+// Each plane starts early, among its ghosts, so that the stores are aligned.
 #define FOR_EACH_VEC(i, sweep)                                                                     \
     for (ptrdiff_t first = 0; first < (sweep).end; first += (sweep).plane)                         \
-        for (ptrdiff_t i = first; (i) < first + (sweep).span; (i) += VEC_LANES)
+        for (ptrdiff_t i = first & -VEC_LANES; (i) < first + (sweep).span; (i) += VEC_LANES)
 
 ALWAYS_INLINE vec vec_abs(vec x) {
     return vec_from_bits(vec_to_bits(x) & 0x7fffffffU);
@@ -241,11 +242,13 @@ static void subtract_gradient(const Grid *grid, const float *pressure,
     }
 }
 
+// Over every stored value, so that the result does not depend on the width of a vector.
 static float largest(const Grid *grid, const float *field) {
-    const Sweep s = sweep_of(grid);
-    vec most = vec_splat(0), zero_if_finite = vec_splat(0);
-    FOR_EACH_VEC(i, s) {
-        const vec value = vec_load(field + i);
+    const float *stored = field + grid_index(grid, -1, -1, -1);
+    const ptrdiff_t last = grid->stride[Z] * grid->stored[Z] - VEC_LANES;
+    vec most = vec_abs(vec_load(stored + last)), zero_if_finite = 0 * most;
+    for (ptrdiff_t i = 0; i < last; i += VEC_LANES) {
+        const vec value = vec_load(stored + i);
         most = vec_max(most, vec_abs(value));
         zero_if_finite += 0 * value;
     }
