@@ -7,11 +7,23 @@
 
 #include <stdlib.h>
 
-// Starts zeroed; its owner frees `data`. Both sizes are in bytes.
+// Both sizes are in bytes.
 typedef struct {
     void *data;
     size_t size, capacity;
 } Buffer;
+
+// Frees the data early. The buffer is then empty.
+static inline void buffer_free(void *resource) {
+    Buffer *buffer = resource;
+    free(buffer->data);
+    *buffer = (Buffer){0};
+}
+
+static inline Buffer *buffer_create(Arena *arena) {
+    Buffer *buffer = ARENA_NEW(arena, Buffer);
+    return buffer && arena_adopt(arena, buffer, buffer_free) ? buffer : NULL;
+}
 
 // Adds `size` undefined bytes, and returns them or NULL. The earlier ones may move.
 static inline void *buffer_extend(Buffer *buffer, size_t size) {

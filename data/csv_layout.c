@@ -17,6 +17,7 @@ typedef struct {
     size_t value_bytes;   // with one for each delimiter, so that splitting a cell gains nothing
     size_t name_score;    // how much its cells look like columns' names
     bool numbers_columns; // 0, 1, 2, as pandas heads a table that has no names
+    bool may_be_stray;    // its first cell has a digit or a #
     const unsigned char *sorts;
 } Line;
 
@@ -43,10 +44,11 @@ static size_t score_name(const char *cell, const char *previous) {
 }
 
 static void summarize(Line *line, const Record *record, unsigned char *sorts) {
-    const char *cell = record->cells, *previous = "";
-    const size_t corner = !*cell; // the empty cell above pandas's index
+    const size_t corner = !*record->text; // the empty cell above pandas's index
     line->numbers_columns = record->count >= 3 - corner;
-    for (size_t i = 0; i < record->count; i++, previous = cell, cell = next_cell(cell)) {
+    line->may_be_stray = strpbrk(record->text, "#0123456789") != NULL;
+    for (size_t i = 0; i < record->count; i++) {
+        const char *cell = record_cell(record, i);
         Number number;
         const CellKind kind = cell_classify(cell, &number);
         const bool is_value = cell_is_number(kind) || kind == CELL_INFINITE || date_recognize(cell);
@@ -54,7 +56,7 @@ static void summarize(Line *line, const Record *record, unsigned char *sorts) {
         line->values += is_value || kind == CELL_GARBLED;
         line->words += sorts[i] == SORT_WORD && kind != CELL_GARBLED;
         line->value_bytes += is_value ? strlen(cell) + 1 : 0;
-        line->name_score += score_name(cell, previous);
+        line->name_score += score_name(cell, i > 0 ? record_cell(record, i - 1) : "");
         if (i >= corner && (kind != CELL_WHOLE || number.value != (double)(i - corner)))
             line->numbers_columns = false;
     }
@@ -133,6 +135,8 @@ static void choose_header(Reading *reading, const Sample *sample, size_t last) {
          i--)
         if (lines[i - 1].name_score >= lines[best].name_score) best = i - 1;
     reading->layout.header = lines[best].place;
+    // In a single column, "about 1.5" or "#REF!" below the name is a bad value and not a unit.
+    if (best != last && reading->layout.width == 1 && lines[last].may_be_stray) last--;
     if (best != last) reading->units_line = lines[last].place.line;
     if (last + 1 < sample->count) reading->layout.data = lines[last + 1].place;
 }
@@ -181,8 +185,9 @@ static bool read_sample(Reading *reading, Sample *sample, Arena *arena, TextPlac
         take_sample(sample, arena, layout->delimiter, start, SAMPLE_RECORDS, &reading->fault);
     const size_t width = layout->width = find_width(sample);
     size_t clean = 0;
-    while (clean < sample->count && (is_label(&lines[clean]) || !fits(&lines[clean], width) ||
-                                     heads_values(sample, clean, width)))
+    while (clean < sample->count &&
+           (!lines[clean].filled || is_label(&lines[clean]) || !fits(&lines[clean], width) ||
+            heads_values(sample, clean, width)))
         clean++;
     if (clean == sample->count || width == 0)
         return whole && FAIL(&reading->fault, "%s has no rows of numbers", sample->file->path);
@@ -221,9 +226,13 @@ bool csv_find_layout(CsvLayout *layout, const InputFile *file, Notices notices, 
     const TextPlace start = {has_byte_order_mark ? 3 : 0, 1};
     Sample sample = {.file = file};
     Reading best = {0};
-    // The semicolon is tried even where there is none, for one column with decimal commas.
+
     for (const char *delimiter = ",;\t| "; *delimiter; delimiter++) {
-        if (!strchr(",;", *delimiter) && !memchr(file->bytes, *delimiter, file->size)) continue;
+        // What commas cut in two may be one column with decimal commas, which semicolons keep
+        // whole.
+        const bool needed = *delimiter == ',' || (*delimiter == ';' && best.layout.width == 2);
+        if (!needed && !memchr(file->bytes, *delimiter, size_min(file->size, SAMPLE_BYTES)))
+            continue;
         Arena scratch = {0};
         Reading reading = {.layout.delimiter = *delimiter};
         reading.faulty = !read_sample(&reading, &sample, &scratch, start);

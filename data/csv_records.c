@@ -16,7 +16,7 @@ struct RecordReader {
     size_t line_feed; // the offset of the next one, or of the end
     size_t records, empty_rows;
     // The record being read:
-    Buffer text;
+    Buffer *text, *starts;
     size_t count, filled;
     bool blank, complete, short_of_memory;
 };
@@ -24,13 +24,14 @@ struct RecordReader {
 static void close_reader(void *resource) {
     RecordReader *reader = resource;
     csv_free(&reader->parser);
-    free(reader->text.data);
 }
 
 RecordReader *records_open(Arena *arena, const InputFile *file, char delimiter, TextPlace start) {
     RecordReader *reader = ARENA_NEW(arena, RecordReader);
-    if (!reader) return NULL;
-    *reader = (RecordReader){.file = file, .spaced = delimiter == ' ', .next = start};
+    Buffer *text = buffer_create(arena), *starts = buffer_create(arena);
+    if (!reader || !text || !starts) return NULL;
+    *reader = (RecordReader){
+        .file = file, .spaced = delimiter == ' ', .next = start, .text = text, .starts = starts};
     csv_init(&reader->parser, CSV_EMPTY_IS_NULL | CSV_REPALL_NL);
     csv_set_delim(&reader->parser, (unsigned char)delimiter);
     csv_set_blk_size(&reader->parser, PARSER_BLOCK);
@@ -41,17 +42,19 @@ RecordReader *records_open(Arena *arena, const InputFile *file, char delimiter, 
 static void add_cell(void *cell, size_t length, void *context) {
     RecordReader *reader = context;
     if (!cell && reader->spaced) return;
-    const char *text = cell;
-    for (; length && *text == ' '; length--)
+    const char *text = cell ? cell : "";
+    for (; length > 0 && *text == ' '; length--)
         text++;
     while (length && text[length - 1] == ' ')
         length--;
-    char *copy = buffer_extend(&reader->text, length + 1);
-    if (!copy) {
+    char *copy = buffer_extend(reader->text, length + 1);
+    size_t *start = buffer_extend(reader->starts, sizeof *start);
+    if (!copy || !start) {
         reader->short_of_memory = true;
         return;
     }
-    if (length) memcpy(copy, text, length);
+    *start = reader->text->size - length - 1;
+    memcpy(copy, text, length);
     copy[length] = 0;
     reader->count++;
     if (length) reader->filled = reader->count;
@@ -93,7 +96,7 @@ static bool is_comment(const unsigned char *text, size_t length) {
 static bool parse_record(RecordReader *reader, Range line, Error *error) {
     const size_t first_line = reader->next.line - 1, first_end = line.end;
     const InputFile *file = reader->file;
-    reader->text.size = reader->count = reader->filled = 0;
+    reader->text->size = reader->starts->size = reader->count = reader->filled = 0;
     reader->blank = true;
     reader->complete = false;
     for (;; line = take_line(reader)) {
@@ -121,12 +124,13 @@ bool records_next(RecordReader *reader, Record *record, Error *error) {
         if (!parse_record(reader, line, error)) return false;
         if (!reader->blank) {
             if (reader->records++) reader->empty_rows += empty_rows;
-            *record = (Record){place, reader->text.data, reader->count, reader->filled};
+            *record = (Record){place, reader->text->data, reader->starts->data, reader->count,
+                               reader->filled};
             return true;
         }
         empty_rows++;
     }
-    *record = (Record){.place = reader->next, .cells = ""};
+    *record = (Record){.place = reader->next};
     return true;
 }
 

@@ -10,15 +10,14 @@ typedef struct {
 
 typedef struct {
     TextPlace place;
-    const char *cells; // unquoted and trimmed, one after another, each ended by a zero byte
-    size_t count;      // 0 at the end of the file
-    size_t filled;     // the count without the empty cells at the end
+    const char *text;     // the cells, unquoted and trimmed, each ended by a zero byte
+    const size_t *starts; // of each in `text`
+    size_t count;         // 0 at the end of the file
+    size_t filled;        // the count without the empty cells at the end
 } Record;
 
-static inline const char *next_cell(const char *cell) {
-    while (*cell++) {
-    }
-    return cell;
+static inline const char *record_cell(const Record *record, size_t index) {
+    return record->text + record->starts[index];
 }
 
 typedef struct RecordReader RecordReader;

@@ -21,17 +21,18 @@ static bool check_step(const Table *table, Step expected, const char *owner, Err
                 can_resample ? "; --dt resamples to a common step" : "");
 }
 
+static bool check_files(const DataFiles *files, Error *error) {
+    if (files->path_count == 0) return FAIL_WRONG_CALL(error, "no data file is given");
+    return (files->dt >= 0 && isfinite(files->dt)) ||
+           FAIL_WRONG_CALL(error, "--dt must be above zero");
+}
+
 // Opens files that are of one kind and have one step, which `request` then expects. Only the
 // first sends notices, since there may be thousands like it.
 static Table *open_tables(Arena *arena, const DataFiles *files, TableRequest *request,
                           Error *error) {
     Table *tables = ARENA_ARRAY(arena, files->path_count, Table);
-    if (!arena_check(arena, error) ||
-        !(files->path_count > 0 || FAIL_WRONG_CALL(error, "no data file is given")) ||
-        !(files->dt >= 0 && isfinite(files->dt)
-              ? true
-              : FAIL_WRONG_CALL(error, "--dt must be above zero")))
-        return NULL;
+    if (!arena_check(arena, error) || !check_files(files, error)) return NULL;
     const char *step_owner = "the model";
     for (size_t i = 0; i < files->path_count; i++) {
         Table *table = &tables[i];
@@ -180,14 +181,13 @@ void dataset_read(const Dataset *data, size_t run, size_t row, double *values) {
         if (schema->controls > 0)
             tensor_read(table->control, step * schema->controls, schema->controls,
                         values + schema_outputs(schema));
-    } else if (table->chosen_in_order) {
-        tensor_read(&table->values, source->first + row * table->row_stride,
-                    schema_row_size(schema), values);
-    } else {
-        for (size_t i = 0; i < schema_row_size(schema); i++)
-            values[i] =
-                table->chosen[i] == NO_COLUMN ? NAN : table_at(source, row, table->chosen[i]);
+        return;
     }
+    const size_t first = source->first + row * table->row_stride, size = schema_row_size(schema);
+    if (table->chosen_in_order)
+        tensor_read(&table->values, first, size, values);
+    else
+        tensor_gather(&table->values, first, table->column_stride, table->chosen, size, values);
 }
 
 void dataset_read_positions(const Dataset *data, size_t run, size_t row, double *positions) {

@@ -69,6 +69,7 @@ static bool take_word(const char **cursor, const char *word, size_t length) {
 static bool take_month_name(const char **cursor, int *month) {
     for (*month = 1; *month <= 12; ++*month) {
         const char *name = MONTHS[*month - 1];
+        if (lower_case(**cursor) != lower_case(*name)) continue;
         if (take_word(cursor, name, strlen(name)) || take_word(cursor, name, 3)) return true;
     }
     return false;

@@ -12,19 +12,17 @@ enum { EXACT_DIGITS = 19, KEPT_DIGITS = 400, LARGEST_EXPONENT = 100000 };
 // The value is the digits, without their mark, times 10^exponent.
 typedef struct {
     const char *begin, *end;
-    uint64_t mantissa; // the digits, if there are no more than EXACT_DIGITS after leading zeros
+    uint64_t mantissa; // the digits, if no more than EXACT_DIGITS are significant
     long significant, exponent;
 } Decimal;
 
 static const char *scan_digits(const char *c, Decimal *decimal) {
     uint64_t mantissa = decimal->mantissa;
-    while (decimal->significant == 0 && *c == '0')
-        c++;
-    const char *first = c;
+
     for (; is_digit(*c); c++)
         mantissa = mantissa * 10 + (uint64_t)(*c - '0');
     decimal->mantissa = mantissa;
-    decimal->significant += c - first;
+
     return c;
 }
 
@@ -42,12 +40,17 @@ static bool scan_exponent(const char *c, Decimal *decimal) {
 }
 
 // strtod follows the locale only in its decimal mark, so it is given none.
-static double convert_slowly(const Decimal *decimal) {
+static double convert_slowly(Decimal decimal) {
     char text[KEPT_DIGITS + 32] = "0";
-    long kept = 0;
-    for (const char *c = decimal->begin; c < decimal->end && kept < KEPT_DIGITS; c++)
-        if (is_digit(*c) && (kept || *c != '0')) text[++kept] = *c;
-    snprintf(text + kept + 1, 24, "e%ld", decimal->exponent + decimal->significant - kept);
+    long kept = 0, dropped = 0;
+    for (const char *c = decimal.begin; c < decimal.end; c++) {
+        if (!is_digit(*c) || (kept == 0 && *c == '0')) continue;
+        if (kept < KEPT_DIGITS)
+            text[++kept] = *c;
+        else
+            dropped++;
+    }
+    snprintf(text + kept + 1, 24, "e%ld", decimal.exponent + dropped);
     return strtod(text, NULL);
 }
 
@@ -59,31 +62,37 @@ static double convert(const Decimal *decimal) {
                                     1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     const long places = labs(decimal->exponent);
     const bool divide = decimal->exponent < 0;
-    if (decimal->significant > EXACT_DIGITS || places > 27) return convert_slowly(decimal);
+    if (decimal->significant > EXACT_DIGITS || places > 27) return convert_slowly(*decimal);
     if (decimal->mantissa >> DBL_MANT_DIG == 0 && places <= 22) {
         const double mantissa = (double)(int64_t)decimal->mantissa;
+        if (places == 0) return mantissa;
         return divide ? mantissa / POWERS[places] : mantissa * POWERS[places];
     }
     const long double power = (long double)POWERS[places / 2] * POWERS[places - places / 2];
     const long double value = divide ? decimal->mantissa / power : decimal->mantissa * power;
     const double above = (double)(value * (1 + 0x1p-62L)), below = (double)(value * (1 - 0x1p-62L));
-    return LDBL_MANT_DIG >= 64 && above == below ? above : convert_slowly(decimal);
+    return LDBL_MANT_DIG >= 64 && above == below ? above : convert_slowly(*decimal);
 }
 
 bool number_parse(const char *text, Number *number) {
-    Decimal decimal = {.begin = text + (*text == '-' || *text == '+')};
+    Decimal decimal = {.begin = text + ((*text == '-') | (*text == '+'))};
     const char *mark = decimal.end = scan_digits(decimal.begin, &decimal);
     const bool has_mark = *mark == '.' || (*mark == ',' && is_digit(mark[1]));
     if (has_mark) decimal.end = scan_digits(mark + 1, &decimal);
     const long whole = mark - decimal.begin, decimals = has_mark ? decimal.end - mark - 1 : 0;
     decimal.exponent = -decimals;
     if (whole + decimals == 0 || !scan_exponent(decimal.end, &decimal)) return false;
-    const double magnitude = convert(&decimal);
+    decimal.significant = whole + decimals;
+    for (const char *c = decimal.begin;
+         decimal.significant > EXACT_DIGITS && (*c == '0' || c == mark); c++)
+        decimal.significant -= c != mark;
+    // Signs and digits are as good as random, so no branch depends on them.
+    const double sign = 1 - 2 * (*text == '-');
     *number = (Number){
-        .value = *text == '-' ? -magnitude : magnitude,
+        .value = sign * convert(&decimal),
         .mark = (char)(has_mark ? *mark : 0),
         .may_be_1000 =
-            decimals == 3 && whole >= 1 && whole <= 3 && *decimal.begin != '0' && !*decimal.end,
+            (decimals == 3) & (whole >= 1) & (whole <= 3) & (*decimal.begin != '0') & !*decimal.end,
     };
     return true;
 }

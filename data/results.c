@@ -7,10 +7,7 @@
 #include "data/trajectories.h"
 #include "data/trajectory_writer.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct Results {
     const char *path;
@@ -54,15 +51,17 @@ static double stamp_of(const Run *run, size_t row) {
                          (double)(row + 1 - run->rows));
 }
 
+// A sum of steps should read 0.3, not 0.30000000000000004, yet a Unix time needs every digit.
+static int stamp_digits(double stamp) {
+    return fabs(stamp) < 1e9 ? 14 : fabs(stamp) < 1e15 ? 16 : 19;
+}
+
 static void write_stamp(FILE *stream, const Column *column, double stamp) {
     if (!isfinite(stamp)) return;
     if (column->format.pattern)
         csv_write_text(stream, date_text(stamp, &column->format).text);
-    else // sums of steps are rounded to look as the file's own do, unless every digit counts
-        fputs(number_rounded(stamp, fabs(stamp) < 1e9 ? DBL_DIG - 1
-                                                      : DBL_DIG + 1 + (fabs(stamp) >= 1e15) * 3)
-                  .text,
-              stream);
+    else
+        fputs(number_rounded(stamp, stamp_digits(stamp)).text, stream);
 }
 
 static bool write_csv_row(Results *results, const double *values, const double *positions,

@@ -3,6 +3,7 @@
 #ifndef DATA_SHEET_H
 #define DATA_SHEET_H
 
+#include "data/buffer.h"
 #include "data/table.h"
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
 
 typedef struct {
     Table *table;
-    double *cells;  // [rows in the file's order, columns]: numbers, instants, and NaN for all else
-    SheetRow *rows; // run by run
+    Buffer *storage; // of `cells`; the table's arena frees it
+    double *cells;   // [rows in the file's order, columns]: numbers, instants, and NaN for all else
+    SheetRow *rows;  // run by run
     size_t row_count;
     const Range *runs;
     const char *const *groups; // each run's, or NULL

@@ -1,5 +1,4 @@
 // Reads a CSV file's cells in one pass, and then judges each column by what it was seen to hold.
-#include "data/buffer.h"
 #include "data/cell.h"
 #include "data/csv_layout.h"
 #include "data/sheet.h"
@@ -30,8 +29,8 @@ typedef struct {
     Tally *tallies;
     size_t width, group_column;
     size_t sure_points, sure_commas; // marks that cannot be between thousands
-    Buffer cells, rows;
-    Buffer row_runs, groups; // each row's run, and each run's cell in the group column
+    Buffer *rows;
+    Buffer *row_runs, *groups; // each row's run, and each run's cell in the group column
     json_t *run_by_group;
 } Reader;
 
@@ -44,7 +43,7 @@ static void make_month_first(Reader *reader, size_t column) {
     DateFormat *format = &reader->tallies[column].format;
     format->pattern = date_month_first(format->pattern);
     for (size_t row = 0; row < reader->sheet->row_count; row++) {
-        double *cell = (double *)reader->cells.data + row * reader->width + column;
+        double *cell = (double *)reader->sheet->storage->data + row * reader->width + column;
         if (!isnan(*cell)) *cell = swap_day_and_month(*cell);
     }
 }
@@ -102,12 +101,12 @@ static bool note_group(Reader *reader, const char *cell, size_t line, Error *err
                                   : "the cell is empty, so the row belongs to no run",
                            error);
         run = json_integer((json_int_t)reader->sheet->run_count++);
-        const char **slot = buffer_extend(&reader->groups, sizeof *slot);
+        const char **slot = buffer_extend(reader->groups, sizeof *slot);
         if (json_object_set_new(reader->run_by_group, group, run) != 0 || !slot)
             return FAIL_NO_MEMORY(error);
         *slot = json_object_iter_key(json_object_iter_at(reader->run_by_group, group));
     }
-    uint32_t *row_run = buffer_extend(&reader->row_runs, sizeof *row_run);
+    uint32_t *row_run = buffer_extend(reader->row_runs, sizeof *row_run);
     if (!row_run) return FAIL_NO_MEMORY(error);
     *row_run = (uint32_t)json_integer_value(run);
     return true;
@@ -115,16 +114,18 @@ static bool note_group(Reader *reader, const char *cell, size_t line, Error *err
 
 static bool read_row(Reader *reader, const Record *record, Error *error) {
     Sheet *sheet = reader->sheet;
-    const char *path = sheet->table->file.path, *cell = record->cells;
+    const char *path = sheet->table->file.path;
     const size_t line = record->place.line;
     if (record->filled > reader->width || record->count < reader->width)
         return FAIL(error, "%s, line %zu: the row has %zu cell%s, and the table has %zu: \"%.40s\"",
-                    path, line, record->count, record->count == 1 ? "" : "s", reader->width, cell);
+                    path, line, record->count, record->count == 1 ? "" : "s", reader->width,
+                    record->text);
     if (line > UINT32_MAX) return FAIL(error, "%s has over %u lines", path, UINT32_MAX);
-    double *values = buffer_extend(&reader->cells, reader->width * sizeof *values);
-    SheetRow *row = buffer_extend(&reader->rows, sizeof *row);
+    double *values = buffer_extend(sheet->storage, reader->width * sizeof *values);
+    SheetRow *row = buffer_extend(reader->rows, sizeof *row);
     if (!values || !row) return FAIL_NO_MEMORY(error);
-    for (size_t column = 0; column < reader->width; column++, cell = next_cell(cell)) {
+    for (size_t column = 0; column < reader->width; column++) {
+        const char *cell = record_cell(record, column);
         values[column] = read_cell(reader, column, cell, line);
         if (column == reader->group_column && !note_group(reader, cell, line, error)) return false;
     }
@@ -142,20 +143,16 @@ static bool read_rows(Reader *reader, const CsvLayout *layout, Error *error) {
     while (ok && record.count)
         ok = read_row(reader, &record, error) && records_next(records, &record, error);
     sheet->empty_rows = records_empty_rows(records);
-    sheet->cells = reader->cells.data;
-    sheet->rows = reader->rows.data;
-    sheet->groups = reader->groups.data;
-    arena_adopt(reader->scratch, reader->cells.data, free);
-    arena_adopt(reader->scratch, reader->rows.data, free);
-    arena_adopt(reader->scratch, reader->groups.data, free);
-    arena_adopt(reader->scratch, reader->row_runs.data, free);
+    sheet->cells = sheet->storage->data;
+    sheet->rows = reader->rows->data;
+    sheet->groups = reader->groups->data;
     return ok && arena_check(reader->scratch, error);
 }
 
 // A counting sort, which keeps each run's rows in order.
 static bool sort_into_runs(const Reader *reader, Error *error) {
     Sheet *sheet = reader->sheet;
-    const uint32_t *row_runs = reader->row_runs.data;
+    const uint32_t *row_runs = reader->row_runs->data;
     if (!row_runs) sheet->run_count = 1;
     Range *runs = ARENA_ARRAY(reader->scratch, sheet->run_count, Range);
     SheetRow *sorted = ARENA_ARRAY(reader->scratch, row_runs ? sheet->row_count : 0, SheetRow);
@@ -281,17 +278,14 @@ static bool read_header(Table *table, Arena *arena, Arena *scratch, const CsvLay
     const char **names = ARENA_ARRAY(scratch, layout->width, const char *);
     Record record;
     if (!arena_check(scratch, error) || !records_next(records, &record, error)) return false;
-    const char *cell = record.cells;
-    for (size_t i = 0; i < layout->width; i++) {
-        names[i] = i < record.count ? csv_unguarded(cell) : "";
-        if (i < record.count) cell = next_cell(cell);
-    }
+    for (size_t i = 0; i < layout->width; i++)
+        names[i] = i < record.count ? csv_unguarded(record_cell(&record, i)) : "";
     return table_make_columns(table, arena, layout->width, names, error);
 }
 
 bool sheet_read(Sheet *sheet, Table *table, Arena *arena, Arena *scratch,
                 const TableRequest *request, Error *error) {
-    *sheet = (Sheet){.table = table};
+    *sheet = (Sheet){.table = table, .storage = buffer_create(arena)};
     CsvLayout layout;
     if (!csv_find_layout(&layout, &table->file, request->notices, error) ||
         !read_header(table, arena, scratch, &layout, error))
@@ -302,9 +296,13 @@ bool sheet_read(Sheet *sheet, Table *table, Arena *arena, Arena *scratch,
                      .tallies = ARENA_ARRAY(scratch, layout.width, Tally),
                      .width = layout.width,
                      .group_column = NO_COLUMN,
+                     .rows = buffer_create(scratch),
+                     .row_runs = buffer_create(scratch),
+                     .groups = buffer_create(scratch),
                      .run_by_group = name_index_create(scratch)};
-    if (!arena_check(scratch, error) ||
-        (request->group &&
+    if (!sheet->storage || !reader.rows || !reader.row_runs || !reader.groups || scratch->exhausted)
+        return FAIL_NO_MEMORY(error);
+    if ((request->group &&
          !table_require(table, "--group", request->group, &reader.group_column, error)) ||
         !read_rows(&reader, &layout, error) || !sort_into_runs(&reader, error))
         return false;

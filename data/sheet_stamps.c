@@ -18,8 +18,10 @@ typedef enum {
     HINT_OTHER_CALENDAR,
     HINT_TIME,
     HINT_MAYBE_TIME,
+    HINT_COUNTER,
     HINT_ROW_NUMBER,
     HINT_NONE,
+    HINT_DATA, // whatever its name, the user or the model says so
 } Hint;
 
 enum { CALENDAR_PARTS = HINT_SECOND + 1 };
@@ -33,8 +35,8 @@ static const char *const HINT_WORDS[HINT_NONE] = {
     [HINT_SECOND] = " second ",
     [HINT_OTHER_CALENDAR] = " week weekday dayofweek dayofyear doy quarter ",
     [HINT_TIME] = " time timestamp date datetime unixtime unixtimestamp ",
-    [HINT_MAYBE_TIME] = " t ts step timestep frame iter iteration epoch unix elapsed elapsedtime "
-                        "simtime sec secs seconds ms millis minutes hours days ",
+    [HINT_MAYBE_TIME] = " t ts unix elapsed simtime sec secs seconds ms millis minutes hours days ",
+    [HINT_COUNTER] = " step timestep frame iter iteration epoch ",
     [HINT_ROW_NUMBER] = " no nr n i id idx index row rowid rownumber sample unnamed0 ",
 };
 
@@ -64,13 +66,12 @@ typedef struct {
     double shortest, longest;
 } Trend;
 
-// `values` holds one in every `stride`, in the file's order.
-static Trend trend_of(const Sheet *sheet, const double *values, size_t stride) {
+static Trend column_trend(const Sheet *sheet, size_t column) {
     Trend trend = {.shortest = INFINITY};
     for (size_t run = 0; run < sheet->run_count; run++)
         for (size_t row = sheet->runs[run].begin + 1; row < sheet->runs[run].end; row++) {
-            const double step = values[sheet->rows[row].index * stride] -
-                                values[sheet->rows[row - 1].index * stride];
+            const double step = sheet_row(sheet, row)[column] - sheet_row(sheet, row - 1)[column];
+            if (isnan(step)) continue;
             trend.steps++;
             trend.rises += step > 0;
             trend.falls += step < 0;
@@ -80,10 +81,6 @@ static Trend trend_of(const Sheet *sheet, const double *values, size_t stride) {
             if (fabs(step) > trend.longest) trend.longest = fabs(step);
         }
     return trend;
-}
-
-static Trend column_trend(const Sheet *sheet, size_t column) {
-    return trend_of(sheet, sheet->cells + column, sheet->table->column_count);
 }
 
 static bool is_ordered(Trend trend) {
@@ -100,29 +97,56 @@ static bool is_mostly_ordered(Trend trend) {
     return 4 * along >= 3 * (trend.steps - trend.repeats) && (along > 0 || trend.steps == 0);
 }
 
-typedef enum { CLAIM_NONE, CLAIM_CONTROL, CLAIM_TARGET } Claim;
+// The first column of each sort that could tell the time, or NO_COLUMN.
+typedef struct {
+    size_t date, time_of_day, number;
+    size_t parts[CALENDAR_PARTS];
+} Candidates;
 
-static ColumnKind judge_numbers(const Sheet *sheet, size_t column, Hint hint, bool may_guess) {
-    if (hint <= HINT_OTHER_CALENDAR) return COLUMN_CALENDAR;
-    if (hint == HINT_TIME) return COLUMN_TIME;
-    if (!may_guess || (hint == HINT_NONE && column > 0)) return COLUMN_NUMBERS;
+static bool has_time(const Candidates *found) {
+    return found->number != NO_COLUMN || found->date != NO_COLUMN;
+}
+
+// A name that only suggests time needs values that run like it.
+static bool runs_like_time(const Sheet *sheet, size_t column, const Candidates *found) {
     const Trend trend = column_trend(sheet, column);
     const char *name = sheet->table->columns[column].name;
-    if (hint == HINT_MAYBE_TIME) {
-        // T is a temperature more often than not, and a body may well cool steadily.
-        const bool doubtful = name[0] == 'T' && !is_letter(name[1]);
-        const bool rising_first = column == 0 && trend.rises > trend.falls;
-        const bool is_time = doubtful && !rising_first ? is_even(trend) : is_mostly_ordered(trend);
-        return is_time ? COLUMN_TIME : COLUMN_NUMBERS;
-    }
-    const bool unheaded_index = column == 0 && table_find(sheet->table, name) != column &&
-                                json_object_size(sheet->table->by_name) > 0;
-    if ((hint == HINT_ROW_NUMBER || unheaded_index) && 4 * trend.ones >= 3 * trend.steps &&
-        is_mostly_ordered(trend))
+    if (name[0] != 'T' || is_letter(name[1])) return is_mostly_ordered(trend);
+    // T is a temperature more often than not, and a body may well cool steadily.
+    if (has_time(found)) return false;
+    return column == 0 && trend.rises > trend.falls ? is_mostly_ordered(trend) : is_even(trend);
+}
+
+static bool counts_rows(Trend trend) {
+    return 4 * trend.ones >= 3 * trend.steps && is_mostly_ordered(trend);
+}
+
+// The first column needs no telling name: pandas gives its index none, and many files have none.
+static ColumnKind judge_first_column(const Sheet *sheet, const Candidates *found) {
+    const Table *table = sheet->table;
+    const Trend trend = column_trend(sheet, 0);
+    const bool unheaded =
+        json_object_size(table->by_name) > 0 && table_find(table, table->columns[0].name) != 0;
+    if (unheaded && counts_rows(trend)) return COLUMN_ROW_NUMBER;
+    if (trend.steps + 1 < ROWS_FOR_A_GUESS || !is_even(trend)) return COLUMN_NUMBERS;
+    if (trend.ones == trend.steps && (sheet->cells[0] == 0 || sheet->cells[0] == 1))
         return COLUMN_ROW_NUMBER;
-    if (column > 0 || trend.steps + 1 < ROWS_FOR_A_GUESS || !is_even(trend)) return COLUMN_NUMBERS;
-    if (trend.ones == trend.steps && sheet->cells[0] <= 1) return COLUMN_ROW_NUMBER;
-    return trend.rises ? COLUMN_TIME : COLUMN_NUMBERS;
+    return trend.rises && !has_time(found) ? COLUMN_TIME : COLUMN_NUMBERS;
+}
+
+static ColumnKind judge_numbers(const Sheet *sheet, size_t column, Hint hint,
+                                const Candidates *found) {
+    switch (hint) {
+    case HINT_SECOND: // not the one that follows "first"
+        return found->parts[HINT_MINUTE] != NO_COLUMN ? COLUMN_CALENDAR : COLUMN_NUMBERS;
+    case HINT_TIME: return COLUMN_TIME;
+    case HINT_MAYBE_TIME:
+    case HINT_COUNTER: return runs_like_time(sheet, column, found) ? COLUMN_TIME : COLUMN_NUMBERS;
+    case HINT_ROW_NUMBER:
+        return counts_rows(column_trend(sheet, column)) ? COLUMN_ROW_NUMBER : COLUMN_NUMBERS;
+    case HINT_NONE: return column == 0 ? judge_first_column(sheet, found) : COLUMN_NUMBERS;
+    default: return COLUMN_CALENDAR;
+    }
 }
 
 static bool read_compact_date(double value, const char *pattern, double *instant) {
@@ -149,12 +173,6 @@ static void convert_compact_dates(const Sheet *sheet, size_t index) {
     column->format = (DateFormat){.pattern = pattern};
 }
 
-// The first column of each sort that could tell the time, or NO_COLUMN.
-typedef struct {
-    size_t date, time_of_day, number;
-    size_t parts[CALENDAR_PARTS];
-} Candidates;
-
 static void note_candidate(Candidates *found, const Column *column, size_t index, Hint hint) {
     size_t *first = NULL;
     if (column->kind == COLUMN_DATES)
@@ -164,36 +182,42 @@ static void note_candidate(Candidates *found, const Column *column, size_t index
     if (first && *first == NO_COLUMN) *first = index;
 }
 
-static void mark_claims(Claim *claims, const Table *table, NameList list, Claim claim) {
-    for (size_t i = 0; i < list.count; i++) {
-        const size_t column = table_find_given(table, list.names[i]);
-        if (column != NO_COLUMN) claims[column] = claim;
+// What is known to be data is not judged. A control may tell the time too, if its name is plain.
+static void find_hints(Hint *hints, const Table *table, const TableRequest *request) {
+    for (size_t i = 0; i < table->column_count; i++)
+        hints[i] =
+            table->columns[i].kind == COLUMN_DATES ? HINT_TIME : hint_of(table->columns[i].name);
+    if (hints[0] == HINT_NONE && table->column_count == request->width) hints[0] = HINT_DATA;
+    for (size_t i = 0; i < request->targets.count; i++) {
+        const size_t column = table_find_given(table, request->targets.names[i]);
+        if (column != NO_COLUMN) hints[column] = HINT_DATA;
+    }
+    for (size_t i = 0; i < request->controls.count; i++) {
+        const size_t column = table_find_given(table, request->controls.names[i]);
+        if (column != NO_COLUMN && hints[column] > HINT_TIME &&
+            strcmp(table->columns[column].name, "t") != 0)
+            hints[column] = HINT_DATA;
     }
 }
 
-// Names count for more than guesses, so the first column, which needs no name, is judged last.
-static Candidates judge_columns(const Sheet *sheet, const Claim *claims, size_t data_width) {
+// Goes from the surest hints to the weakest, and always leaves one column of numbers.
+static Candidates judge_columns(const Sheet *sheet, const Hint *hints) {
     const Table *table = sheet->table;
-    Candidates found;
-    memset(&found, 0xff, sizeof found);
+    Candidates found = {NO_COLUMN, NO_COLUMN, NO_COLUMN, {0}};
+    for (Hint part = 0; part <= HINT_SECOND; part++)
+        found.parts[part] = NO_COLUMN;
     size_t number_columns = 0;
     for (size_t i = 0; i < table->column_count; i++)
         number_columns += table->columns[i].kind == COLUMN_NUMBERS;
-    for (int pass = 0; pass < 2; pass++)
+    for (Hint hint = 0; hint <= HINT_NONE; hint++)
         for (size_t i = 0; i < table->column_count; i++) {
             Column *column = &table->columns[i];
-            const Hint hint = hint_of(column->name);
-            const bool by_name = column->kind == COLUMN_DATES || hint <= HINT_TIME;
-            if (by_name != (pass == 0) || claims[i] == CLAIM_TARGET) continue;
+            if (hints[i] != hint) continue;
             if (column->kind == COLUMN_NUMBERS && number_columns > 1) {
-                const bool may_guess = table->column_count != data_width &&
-                                       (claims[i] == CLAIM_NONE || strcmp(column->name, "t") == 0);
-                const ColumnKind kind = judge_numbers(sheet, i, hint, may_guess);
-                const bool has_time = found.number != NO_COLUMN || found.date != NO_COLUMN;
-                const bool doubtful = !by_name && has_time && sheet->row_count < ROWS_FOR_A_GUESS;
-                if (kind != COLUMN_TIME || !doubtful) column->kind = kind;
-                number_columns -= column->kind != COLUMN_NUMBERS;
-                if (column->kind != COLUMN_NUMBERS) convert_compact_dates(sheet, i);
+                column->kind = judge_numbers(sheet, i, hint, &found);
+                if (column->kind == COLUMN_NUMBERS) continue;
+                number_columns--;
+                convert_compact_dates(sheet, i);
             }
             note_candidate(&found, column, i, hint);
         }
@@ -287,11 +311,10 @@ static bool check_stamps(const Sheet *sheet, Error *error) {
 
 bool sheet_find_stamps(Sheet *sheet, Arena *scratch, const TableRequest *request, Error *error) {
     Table *table = sheet->table;
-    Claim *claims = ARENA_ARRAY(scratch, table->column_count, Claim);
-    if (!claims) return FAIL_NO_MEMORY(error);
-    mark_claims(claims, table, request->controls, CLAIM_CONTROL);
-    mark_claims(claims, table, request->targets, CLAIM_TARGET);
-    Candidates found = judge_columns(sheet, claims, request->width);
+    Hint *hints = ARENA_ARRAY(scratch, table->column_count, Hint);
+    if (!hints) return FAIL_NO_MEMORY(error);
+    find_hints(hints, table, request);
+    Candidates found = judge_columns(sheet, hints);
     const size_t number = find_time_number(sheet, &found);
     const bool has_number = found.number != NO_COLUMN, dated = narrow_to_date(&found, table);
     if (!dated && number == NO_COLUMN) return true;

@@ -216,12 +216,14 @@ static void place_rows(const Timeline *line, Range run, const Grid *grid) {
     const Clock *clock = &sheet->table->clock;
     for (size_t row = run.begin, next = 0; row < run.end; row++, next++) {
         const double time = line->times ? line->times[row] - line->times[run.begin] : 0;
-        for (size_t steps = 1; time > 0 && (double)next < rint(time / clock->step.size); steps++) {
+        const size_t place = time > 0 ? (size_t)rint(time / clock->step.size) : next;
+        for (size_t steps = 1; line->times && next < place; steps++) {
             clear_row(grid, next);
             grid->stamps[next++] = clock_advance(clock, sheet->stamps[row - 1], (double)steps);
         }
-        memcpy(grid->values + next * grid->width, sheet_row(sheet, row),
-               grid->width * sizeof(double));
+        double *values = grid->values + next * grid->width;
+        if (values != sheet_row(sheet, row))
+            memcpy(values, sheet_row(sheet, row), grid->width * sizeof *values);
         if (line->times) grid->stamps[next] = sheet->stamps[row];
     }
 }
@@ -301,6 +303,12 @@ static bool make_timeline(Timeline *line, Sheet *sheet, Arena *scratch, const Ta
     return choose_step(line, request, error);
 }
 
+static bool is_in_file_order(const Sheet *sheet) {
+    for (size_t row = 0; row < sheet->row_count; row++)
+        if (sheet->rows[row].index != row) return false;
+    return true;
+}
+
 bool sheet_lay_out(Sheet *sheet, Arena *arena, Arena *scratch, const TableRequest *request,
                    Error *error) {
     Table *table = sheet->table;
@@ -311,10 +319,11 @@ bool sheet_lay_out(Sheet *sheet, Arena *arena, Arena *scratch, const TableReques
     if ((sheet->stamps && !make_timeline(&line, sheet, scratch, request, error)) ||
         !count_rows(&line, &total, error))
         return false;
-    double *values = ARENA_ARRAY(arena, total * width, double);
-    double *stamps = sheet->stamps ? ARENA_ARRAY(arena, total, double) : NULL;
+    const bool in_place = total == sheet->row_count && !table->resampled && is_in_file_order(sheet);
+    double *values = in_place ? sheet->cells : ARENA_ARRAY(arena, total * width, double);
+    double *stamps = line.times ? ARENA_ARRAY(arena, total, double) : NULL;
     RunSource *sources = table_make_runs(table, arena, sheet->run_count, sheet->groups);
-    if (!sources) return FAIL_NO_MEMORY(error);
+    if (!sources || (line.times && !stamps)) return FAIL_NO_MEMORY(error);
     table->values =
         (Tensor){.dtype = DTYPE_F64, .rank = 2, .shape = {total, width}, .data = values};
     table->row_stride = width;
@@ -323,10 +332,11 @@ bool sheet_lay_out(Sheet *sheet, Arena *arena, Arena *scratch, const TableReques
         const Range rows = sheet->runs[run];
         const Grid grid = {values + first * width, stamps ? stamps + first : NULL,
                            (size_t)grid_rows(&line, rows), width};
-        (stamps && table->resampled ? resample : place_rows)(&line, rows, &grid);
+        (line.times && table->resampled ? resample : place_rows)(&line, rows, &grid);
         table->runs[run].rows = grid.rows;
         sources[run].first = first * width;
         sources[run].stamps = grid.stamps;
     }
+    if (!in_place) buffer_free(sheet->storage);
     return true;
 }

@@ -43,7 +43,7 @@ static double half_to_double(uint16_t bits) {
     return bits >> 15 ? -magnitude : magnitude;
 }
 
-double tensor_at(const Tensor *tensor, size_t index) {
+static double decode(const Tensor *tensor, size_t index) {
     const size_t size = DTYPES[tensor->dtype].size;
     const unsigned char *bytes = (const unsigned char *)tensor->data + index * size;
     union {
@@ -66,33 +66,49 @@ double tensor_at(const Tensor *tensor, size_t index) {
     }
 }
 
-// The native elements from `first` on, if they have this type.
-static const unsigned char *native_bytes(const Tensor *tensor, Dtype dtype, size_t first) {
-    if (tensor->dtype != dtype || tensor->big_endian) return NULL;
-    return (const unsigned char *)tensor->data + first * DTYPES[dtype].size;
+// Most data is of these two types, which need no decoding.
+typedef float UnalignedFloat __attribute__((aligned(1), may_alias));
+typedef double UnalignedDouble __attribute__((aligned(1), may_alias));
+
+static bool is_native(const Tensor *tensor, Dtype dtype) {
+    return tensor->dtype == dtype && !tensor->big_endian;
+}
+
+static inline double element_at(const Tensor *tensor, size_t index) {
+    if (is_native(tensor, DTYPE_F64)) return ((const UnalignedDouble *)tensor->data)[index];
+    if (is_native(tensor, DTYPE_F32)) return ((const UnalignedFloat *)tensor->data)[index];
+    return decode(tensor, index);
+}
+
+double tensor_at(const Tensor *tensor, size_t index) {
+    return element_at(tensor, index);
 }
 
 void tensor_read(const Tensor *tensor, size_t first, size_t count, double *values) {
-    typedef float UnalignedFloat __attribute__((aligned(1), may_alias));
-    const UnalignedFloat *floats = (const UnalignedFloat *)native_bytes(tensor, DTYPE_F32, first);
-    const unsigned char *doubles = native_bytes(tensor, DTYPE_F64, first);
-    if (floats) {
+    if (is_native(tensor, DTYPE_F32)) {
+        const UnalignedFloat *floats = (const UnalignedFloat *)tensor->data + first;
 #pragma omp simd
         for (size_t i = 0; i < count; i++)
             values[i] = floats[i];
-    } else if (doubles) {
-        memcpy(values, doubles, count * sizeof *values);
     } else {
         for (size_t i = 0; i < count; i++)
-            values[i] = tensor_at(tensor, first + i);
+            values[i] = element_at(tensor, first + i);
     }
 }
 
 void tensor_read_floats(const Tensor *tensor, size_t first, size_t count, float *values) {
-    const unsigned char *floats = native_bytes(tensor, DTYPE_F32, first);
-    if (floats) memcpy(values, floats, count * sizeof *values);
-    for (size_t i = 0; !floats && i < count; i++)
-        values[i] = (float)tensor_at(tensor, first + i);
+    if (is_native(tensor, DTYPE_F32)) {
+        memcpy(values, (const char *)tensor->data + first * sizeof *values, count * sizeof *values);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            values[i] = (float)element_at(tensor, first + i);
+    }
+}
+
+void tensor_gather(const Tensor *tensor, size_t first, size_t stride, const size_t *picks,
+                   size_t count, double *values) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = picks[i] == SIZE_MAX ? NAN : element_at(tensor, first + stride * picks[i]);
 }
 
 ShapeText tensor_shape_text(const Tensor *tensor) {

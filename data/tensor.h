@@ -36,9 +36,9 @@ enum { MAX_RANK = 8 };
 typedef struct {
     const char *name;
     Dtype dtype;
+    bool big_endian, column_major; // only in NPY
     size_t rank, shape[MAX_RANK];
     const void *data;
-    bool big_endian, column_major; // only in NPY
 } Tensor;
 
 // Both are SIZE_MAX on overflow.
@@ -52,6 +52,10 @@ size_t tensor_stride(const Tensor *tensor, size_t axis);
 double tensor_at(const Tensor *tensor, size_t index);
 void tensor_read(const Tensor *tensor, size_t first, size_t count, double *values);
 void tensor_read_floats(const Tensor *tensor, size_t first, size_t count, float *values);
+
+// The elements first + stride * picks[i]. A pick of SIZE_MAX gives NaN.
+void tensor_gather(const Tensor *tensor, size_t first, size_t stride, const size_t *picks,
+                   size_t count, double *values);
 
 typedef struct {
     char text[24 * MAX_RANK];

@@ -116,9 +116,9 @@ static void survey_run(const Survey *s, const Run *run, size_t used) {
     }
 }
 
-static bool fail_wrapped(const Run *run, size_t coordinate, float move, Error *error) {
+static bool fail_wrapped(const Run *run, size_t particle, size_t axis, float move, Error *error) {
     const Table *table = run->source->table;
-    const size_t dimensions = table->values.shape[AXIS_DIMENSION];
+    const size_t coordinate = particle * table->values.shape[AXIS_DIMENSION] + axis;
     size_t step = 0;
     float from = 0, to = (float)tensor_at(table->position, run->source->first + coordinate);
     do {
@@ -129,8 +129,7 @@ static bool fail_wrapped(const Run *run, size_t coordinate, float move, Error *e
     return FAIL(error,
                 "%s, step %zu, particle %zu: %c jumps from %g to %g, which dt and the velocity do "
                 "not explain; if positions wrap around a periodic box, unwrap them",
-                run->label, step, coordinate / dimensions, AXIS_NAMES[coordinate % dimensions],
-                from, to);
+                run->label, step, particle, AXIS_NAMES[axis], from, to);
 }
 
 // A wrap is a move that no speed in the run explains, and that crosses most of the space visited.
@@ -145,15 +144,17 @@ static bool check_moves(const Survey *s, const Run *run, size_t used, bool *too_
     const double explained = SPEED_MARGIN * table->clock.step.size * top_speed;
     for (size_t axis = 0; axis < dimensions; axis++) {
         float lowest = INFINITY, highest = -INFINITY;
-        size_t worst = axis;
-        for (size_t i = axis; i < used; i += dimensions) {
+        float move = 0;
+        size_t mover = 0;
+        for (size_t particle = 0; particle < run->items; particle++) {
+            const size_t i = particle * dimensions + axis;
             lowest = fminf(lowest, s->lowest[i]);
             highest = fmaxf(highest, s->highest[i]);
-            if (s->longest_move[i] > s->longest_move[worst]) worst = i;
+            if (s->longest_move[i] > move) mover = particle;
+            move = fmaxf(move, s->longest_move[i]);
         }
-        const float move = s->longest_move[worst];
         if (move <= explained + 4 * FLT_EPSILON * fmaxf(fabsf(lowest), fabsf(highest))) continue;
-        if (move > (highest - lowest) / 2) return fail_wrapped(run, worst, move, error);
+        if (move > (highest - lowest) / 2) return fail_wrapped(run, mover, axis, move, error);
         *too_fast = true;
     }
     return true;
@@ -180,11 +181,14 @@ static bool check_runs(const Table *table, Notices notices, Error *error) {
     if (!f) return FAIL_NO_MEMORY(error);
     const Survey survey = {f,         f + n,     f + 2 * n, f + 3 * n,
                            f + 4 * n, f + 5 * n, f + 6 * n, f + 7 * n};
-    const size_t runs_resident = divide_up(RESIDENT_BYTES, table->file.size / table->run_count);
+    size_t resident = 0;
     bool ok = true, too_fast = false;
     for (size_t run = 0; ok && run < table->run_count; run++) {
         ok = check_run(&survey, &table->runs[run], &too_fast, error);
-        if ((run + 1) % runs_resident == 0) input_release_pages(&table->file);
+        resident += table->file.size / table->run_count;
+        if (resident < RESIDENT_BYTES) continue;
+        input_release_pages(&table->file);
+        resident = 0;
     }
     arena_free(&scratch);
     if (ok && too_fast)

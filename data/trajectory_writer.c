@@ -18,10 +18,12 @@ static SafetensorsWriter *create_file(Arena *arena, const char *path, const Traj
     const size_t runs = shape->runs, steps = shape->steps;
     const size_t particles = shape->particles, dimensions = shape->dimensions;
     const Tensor tensors[] = {
-        [POSITION] = {"position", DTYPE_F32, 4, .shape = {runs, steps, particles, dimensions}},
-        [VELOCITY] = {"velocity", DTYPE_F32, 4, .shape = {runs, steps, particles, dimensions}},
-        [COUNT] = {"count", DTYPE_I32, 1, .shape = {runs}},
-        [CONTROL] = {"control", DTYPE_F32, 3, .shape = {runs, steps, shape->controls}},
+        [POSITION] = {"position", DTYPE_F32, .rank = 4,
+                      .shape = {runs, steps, particles, dimensions}},
+        [VELOCITY] = {"velocity", DTYPE_F32, .rank = 4,
+                      .shape = {runs, steps, particles, dimensions}},
+        [COUNT] = {"count", DTYPE_I32, .rank = 1, .shape = {runs}},
+        [CONTROL] = {"control", DTYPE_F32, .rank = 3, .shape = {runs, steps, shape->controls}},
     };
     const NumberText dt = number_exact(shape->dt);
     size_t count = 0;
