@@ -1,0 +1,106 @@
+// Columns' roles, runs, and finding a model's columns in a file.
+#include "data/describe.h"
+#include "tests/data/samples.h"
+
+#include <stdlib.h>
+
+static const char TWO_SITES[] = "site,t,x,Re,wind speed\n"
+                                "b,0,1,100,5\na,0,2,200,6\nb,1,3,100,7\na,1,4,200,8\nb,2,5,100,9\n";
+
+static bool open_sites(Dataset *data, const char *targets, const char *controls, bool no_feedback) {
+    return open_csv(data, TWO_SITES,
+                    (Opening){.group = "SITE", .roles = {targets, controls, no_feedback}});
+}
+
+START_TEST(groups_become_runs_and_their_constants_controls) {
+    Dataset data;
+    assert_ok(open_sites(&data, NULL, NULL, false));
+    ck_assert_str_eq(names_text(&data), "x wind speed / Re");
+    ck_assert_str_eq(rows_text(&data), "1 5 100, 3 7 100, 5 9 100 | 2 6 200, 4 8 200");
+    assert_contains(data.runs[1].label, "a.csv, site a");
+
+    const Opening two = {.second_path = scratch_text("b.csv", "K,extra,re,X\n1,0,7,3\n1,0,7,4\n")};
+    assert_ok(open_csv(&data, "x,Re,k\n1,5,1\n2,5,1\n", two));
+    ck_assert_str_eq(names_text(&data), "x k / Re");
+    ck_assert_str_eq(rows_text(&data), "1 1 5, 2 1 5 | 3 1 7, 4 1 7");
+    assert_fails_with(open_csv(&data, "x,y\n1,5\n", two), "the column \"y\", which");
+}
+
+START_TEST(the_user_chooses_by_name_or_number) {
+    Dataset data;
+    assert_ok(open_sites(&data, " WindSpeed, 2", NULL, false));
+    ck_assert_str_eq(names_text(&data), "wind speed x / Re");
+    assert_ok(open_sites(&data, "x", "t", false));
+    ck_assert_str_eq(names_text(&data), "x / t");
+    ck_assert_double_eq(data.schema.dt, 1);
+    assert_ok(open_sites(&data, "x", NULL, true));
+    ck_assert_str_eq(names_text(&data), "x / Re wind speed");
+    assert_ok(open_csv(&data, "time,junk\n5,1\n3,oops\n4,2\n", (Opening){.roles.targets = "time"}));
+    ck_assert_str_eq(rows_text(&data), "5, 3, 4");
+
+    assert_fails_with(open_sites(&data, "y", NULL, false), "(it has: site, t, x, Re, wind speed)");
+    ck_assert(error.wrong_call);
+    assert_fails_with(open_sites(&data, "x", "2", false), "already a target");
+    assert_fails_with(open_sites(&data, "site", NULL, false), "\"b\" is not a number");
+    assert_fails_with(open_csv(&data, "x\n1\n", (Opening){.roles.no_feedback = true}),
+                      "--controls");
+}
+
+START_TEST(a_model_finds_its_columns_by_name) {
+    Schema schema = {
+        .targets = 1, .controls = 1, .feedback = true, .names = (const char *[]){"x", "u"}};
+    const Opening as_model = {.schema = &schema};
+    Dataset data;
+    assert_ok(open_csv(&data, "U ,other,X\n1,oops,2\n3,4,\n5,6,\n", as_model));
+    ck_assert_str_eq(rows_text(&data), "2 1, nan 3, nan 5");
+    assert_ok(open_csv(&data, "7,8\n", as_model));
+    ck_assert_str_eq(rows_text(&data), "7 8");
+    assert_fails_with(open_csv(&data, "u,v\n1,2\n", as_model),
+                      "the model expects the column \"x\"");
+    schema.feedback = false;
+    assert_ok(open_csv(&data, "u,v\n1,2\n", as_model));
+    ck_assert_str_eq(rows_text(&data), "nan 1");
+    ck_assert(data.runs[0].has_gaps);
+}
+
+START_TEST(columns_without_names_go_by_position) {
+    static const char THREE[] = "5,2,3\n4,7,6\n";
+    Dataset trained, data;
+    const Opening as_model = {.schema = &trained.schema};
+    assert_ok(open_csv(&trained, THREE, (Opening){.roles = {"1", "2,0", true}}));
+    assert_ok(open_csv(&data, "a,b,c\n5,2,3\n", as_model));
+    ck_assert_str_eq(rows_text(&data), "2 3 5");
+    assert_ok(open_csv(&data, "5,3\n", as_model));
+    ck_assert_str_eq(rows_text(&data), "nan 3 5");
+    assert_fails_with(open_csv(&data, "1,2,3,4\n", as_model), "expects 2 columns of numbers");
+
+    assert_ok(open_csv(&trained, THREE, (Opening){.roles.targets = "0"}));
+    assert_ok(open_csv(&data, THREE, as_model));
+    ck_assert_str_eq(rows_text(&data), "5, 4");
+    assert_fails_with(open_csv(&data, "5,2\n", as_model), "has 2");
+
+    trained.schema = (Schema){.targets = 3, .controls = 2};
+    assert_ok(open_csv(&data, "1,0\n2,0\n3,0\n4,0\n5,0\n6,0\n7,0\n8,0\n", as_model));
+    assert_contains(rows_text(&data), "nan nan nan 1 0, nan nan nan 2 0");
+}
+
+START_TEST(the_description_tells_how_a_file_was_read) {
+    Dataset data;
+    assert_ok(open_csv(&data, "d;x;site\n2024-01;1,5;a\n2024-02;4,5;a\n2024-04;0;a\n", DEFAULTS));
+    json_t *description = dataset_describe(&data);
+    char *text = json_dumps(description, JSON_COMPACT);
+    json_decref(description);
+    arena_adopt(&arena, text, free);
+    assert_contains(text, "\"gap_rows\":1,\"dt\":1.0,\"dt_unit\":\"months\",\"delimiter\":\";\"");
+    assert_contains(text, "\"role\":\"date\",\"first\":\"2024-01\",\"last\":\"2024-04\"");
+    assert_contains(text, "\"role\":\"target\",\"min\":0.0,\"max\":4.5,\"mean\":2.0");
+    assert_contains(text, "{\"name\":\"site\",\"role\":\"text\"}");
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, groups_become_runs_and_their_constants_controls);
+    tcase_add_test(tests, the_user_chooses_by_name_or_number);
+    tcase_add_test(tests, a_model_finds_its_columns_by_name);
+    tcase_add_test(tests, columns_without_names_go_by_position);
+    tcase_add_test(tests, the_description_tells_how_a_file_was_read);
+}

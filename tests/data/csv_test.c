@@ -1,0 +1,110 @@
+// CSV files as people save them.
+#include "tests/data/samples.h"
+
+#include <string.h>
+
+static const char *const SAME_TABLE[] = {
+    "x,y\n1.5,20\n-2.25,30\n3,45\n",
+    "\xef\xbb\xbfx,y\r\n1.5,20\r\n-2.25,30\r\n3,45",
+    "x,y\r1.5,20\r-2.25,30\n3,45\r",
+    "x;y\n1,5;20\n-2,25;30\n3;45\n",
+    "sep=;\nx;y\n1.5;20\n-2.25;30\n3;45\n",
+    "x \t y\n1.5\t20\n-2.25\t30\n3\t45\n",
+    "  x    y\n  1.5  20 \n -2.25 30\n  3    45\n",
+    "x \t y\n1.5\t20\n-2.25\t30\n3\t45\n",
+    "\" x \",\"y\"\n\"1,5\",\"20\"\n\"-2,25\",\"30\"\n\"3\",\"45\"\n",
+    "x , y ,\n1.5, 2e1,\n-2.25, 30.0,\n+3, 4.5D1,\n,,\n,,\n",
+    "A title, with a comma\n\nx,y\n[m],[s]\n1.5,20\n\n  \n-2.25,30\n3,45\n",
+    "Title,\nRows,3\nx,y\nm,kg\n1.5,20\n-2.25,30\n3,45\n",
+    "Sensor,Sensor\nx,y\n1.5,20\n-2.25,30\n3,45\n",
+    "# it's \"open\nx,y\n1.5,20\n# 1,2\n-2.25,30\n3,45\n",
+    "# made by a solver\n# x y\n1.5 20\n-2.25 30\n3 45\n",
+    ",x,note,y,unused\n0,1.5,\"two\nlines\",20,\n1,-2.25,a 1 2 3 4 5,30,\n2,3,,45,\n",
+};
+
+START_TEST(every_spelling_gives_the_same_table) {
+    Dataset data;
+    assert_ok(open_csv(&data, SAME_TABLE[_i], DEFAULTS));
+    ck_assert_str_eq(names_text(&data), "x y");
+    ck_assert_str_eq(rows_text(&data), "1.5 20, -2.25 30, 3 45");
+}
+
+static const struct {
+    const char *text, *names, *rows;
+} TABLES[] = {
+    {"1,5\n2,7\n", "0 1", "1 5, 2 7"},
+    {"A title\n1.5;2\n3;4\n", "0 1", "1.5 2, 3 4"},
+    {"0,1,2\n4,5,6\n", "0 1 2", "4 5 6"},
+    {"level\n1,5\n2,75\n", "level", "1.5, 2.75"},
+    {"The lake in May\nlevel\n1\n\"\"\n\n2\n", "level", "1, nan, 2"},
+    {"a;b\n1,250;2\n", "a b", "1.25 2"},
+    {"a,b\nNA,1\n#N/A,nan\n,2\n3,NULL\n", "a b", "nan 1, nan nan, nan 2, 3 nan"},
+    {"depth,2019,2020\n4,5,6\n2,8,9\n", "depth 2019 2020", "4 5 6, 2 8 9"},
+    {"p\n101325.000001\n1700000000.25\n", "p", "101325.000001, 1700000000.25"},
+};
+
+START_TEST(unusual_tables_are_understood) {
+    Dataset data;
+    assert_ok(open_csv(&data, TABLES[_i].text, DEFAULTS));
+    ck_assert_str_eq(names_text(&data), TABLES[_i].names);
+    ck_assert_str_eq(rows_text(&data), TABLES[_i].rows);
+    ck_assert_int_eq(data.runs[0].has_gaps, strstr(TABLES[_i].rows, "nan") != NULL);
+}
+
+static const struct {
+    const char *text, *words;
+} FAULTS[] = {
+    {"a,b\n1,2\n\n3,12..5\n", "a.csv, line 4, column \"b\": \"12..5\" is not a number"},
+    {"a,b\n1,oops\n2,3\n4,5\n", "line 2, column \"b\": \"oops\" is not a number"},
+    {"a,b\n1,calm\n2,calm\n4,5\n", "line 2, column \"b\""},
+    {"a\n1\noops\n3\n", "line 3, column \"a\""},
+    {"a\nabout 1\n2\n3\n", "line 2, column \"a\""},
+    {"a,b\n1,2\n#DIV/0!,3\n", "line 3, column \"a\""},
+    {"a,b\n1,$2\n2,$3\n", "\"$2\" is not a number"},
+    {"a,b\n1,2\n3,-inf\n", "line 3, column \"b\": \"-inf\" is infinite"},
+    {"a,b\n1,\"1,200\"\n2,\"1,300\"\n", "may mark thousands"},
+    {"a;b\n1,5;1.200\n2,5;1.300\n", "other numbers have a decimal comma"},
+    {"a,b\n1,2\n3,4\n5\n", "line 4: the row has 1 cell, and the table has 2"},
+    {"a,b\n1,2,3\n3,4\n5,6\n", "line 2: the row has 3 cells"},
+    {"a,b\n1,2,3\n4,5,6\n", "line 1: 2 names stand above rows of 3 cells"},
+    {"a,b\n1,2\n3,\"4\n5,6\n", "line 3: a quote is opened and never closed"},
+    {"a,a\n1,2\n", "both named \"a\""},
+    {"a,\xb0K\n1,2\n", "the name of column 1 is not UTF-8"},
+    {"\xff\xfe-", "UTF-16"},
+    {"a,b\n", "no rows of numbers"},
+    {"date,site\n2024-01-01,Oslo\n", "no column of numbers"},
+};
+
+START_TEST(faults_are_named) {
+    Dataset data;
+    assert_fails_with(open_csv(&data, FAULTS[_i].text, DEFAULTS), FAULTS[_i].words);
+    ck_assert(!error.wrong_call);
+}
+
+START_TEST(what_is_left_out_is_announced) {
+    Dataset data;
+    assert_ok(open_csv(&data, "No,x,wind\n,m,-\n1,4,NW\n2,NA,SE\n3,5,SE\n", DEFAULTS));
+    assert_contains(notices_heard, "line 2: skipped, as a row of units");
+    assert_contains(notices_heard, "No (row number), wind (text)");
+    assert_contains(notices_heard, "gaps in 1 of 3 rows");
+}
+
+START_TEST(a_file_cut_anywhere_is_read_or_refused) {
+    static const char TEXT[] = "\xef\xbb\xbfTitle\r\n# note\r\n\"date\";site;x\r\n;;m\r\n"
+                               "31.01.2024 10:00;\"a\nb\";1,5\r\n31.01.2024 12:00;c;-2e1\r\n";
+    Dataset data;
+    for (size_t size = 0; size < sizeof TEXT; size++)
+        if (!open_path(&data, scratch_file("a.csv", TEXT, size), DEFAULTS))
+            assert_contains(error.message, "a.csv");
+        else
+            ck_assert_uint_le(data.runs[0].rows, 2);
+    ck_assert_str_eq(rows_text(&data), "1.5, -20");
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, every_spelling_gives_the_same_table, 0, COUNT_OF(SAME_TABLE));
+    tcase_add_loop_test(tests, unusual_tables_are_understood, 0, COUNT_OF(TABLES));
+    tcase_add_loop_test(tests, faults_are_named, 0, COUNT_OF(FAULTS));
+    tcase_add_test(tests, what_is_left_out_is_announced);
+    tcase_add_test(tests, a_file_cut_anywhere_is_read_or_refused);
+}

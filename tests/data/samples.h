@@ -1,0 +1,35 @@
+// Makes small data files, opens them, and compares what was read with text.
+#ifndef TESTS_DATA_SAMPLES_H
+#define TESTS_DATA_SAMPLES_H
+
+#include "data/dataset.h"
+#include "tests/support/test.h"
+
+// Fields that are left out take their defaults.
+typedef struct {
+    const char *group;
+    double dt;
+    ColumnRoles roles;
+    const Schema *schema; // to open as a model would
+    const char *second_path;
+} Opening;
+
+extern const Opening DEFAULTS;
+
+// Every notice of the last opening.
+extern char notices_heard[4 * MESSAGE_SIZE];
+
+bool open_path(Dataset *data, const char *path, Opening opening);
+bool open_csv(Dataset *data, const char *text, Opening opening);
+
+// As "1 2, 3 nan | 5 6": values, rows and runs.
+const char *rows_text(const Dataset *data);
+
+// As "x y / u": the targets, then any controls.
+const char *names_text(const Dataset *data);
+
+// An NPY file with this header and these bytes after it.
+const char *npy_file(const char *name, const char *type, bool fortran_order, const char *shape,
+                     const void *bytes, size_t size);
+
+#endif

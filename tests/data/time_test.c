@@ -1,0 +1,121 @@
+// Time stamps, the step, gaps and resampling.
+#include "tests/data/samples.h"
+
+#include <math.h>
+
+static const struct {
+    const char *text;
+    double dt;
+    const char *unit, *rows;
+} TIMED[] = {
+    {"t,x\n0,1\n0.1,2\n0.2,3\n0.5,4\n", 0.1, "", "1, 2, 3, nan, nan, 4"},
+    {"x,Time (s)\n1,30\n2,20\n3,10\n", 10, "", "3, 2, 1"},
+    {"step,t,x\n1,0.5,7\n2,1,8\n", 0.5, "", "7, 8"},
+    {"first,second\n4,5\n2,3\n", 0, "", "4 5, 2 3"},
+    {"t,T\n0,9\n2,8\n4,7\n", 2, "", "9, 8, 7"},
+    {"timestamp,x\n1700000000.001,1\n1700000000.002,2\n1700000000.003,3\n", 0.001, "", "1, 2, 3"},
+    {"0 5\n.5 1\n1 4\n1.5 2\n2 6\n2.5 1\n3 2\n3.5 0\n", 0.5, "", "5, 1, 4, 2, 6, 1, 2, 0"},
+    {"year,x\n2001,1\n2002,2\n2004,3\n", 1, "", "1, 2, nan, 3"},
+    {"d,x\n2024-02-28,1\n2024-02-29,2\n2024-03-02,3\n", 86400, "seconds", "1, 2, nan, 3"},
+    {"date,x\n20240130,1\n20240131,2\n20240201,3\n", 86400, "seconds", "1, 2, 3"},
+    {"d,x\n1/11/2024,1\n1/12/2024,2\n1/13/2024,3\n", 86400, "seconds", "1, 2, 3"},
+    {"d,x\n2024-01-04,1\n2024-01-05,2\n2024-01-08,3\n2024-01-10,4\n2024-01-11,5\n", 1,
+     "working days", "1, 2, 3, nan, 4, 5"},
+    {"d,x\n2024-01-31,1\n2024-02-29,2\n2024-04-30,3\n", 1, "months", "1, 2, nan, 3"},
+    {"d,x\n2023-10,1\n2024-01,2\n2024-04,3\n", 3, "months", "1, 2, 3"},
+    {"d,x\n11/01/2023,1\n12/01/2023,2\n01/01/2024,3\n", 1, "months", "1, 2, 3"},
+    {"Year,Month,Day,Hour,x\n2023,12,31,23,1\n2024,1,1,0,2\n", 3600, "seconds", "1, 2"},
+    {"d;clock;x\n31.01.2024;23:59;1\n01.02.2024;00:00;2\n", 60, "seconds", "1, 2"},
+    {"clock,x\n23:59:50,1\n00:00:00,2\n00:00:10,3\n", 10, "seconds", "1, 2, 3"},
+    {"d,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n", 3600, "seconds", "1, 2"},
+    {"hour,x\n23,1\n0,2\n1,3\n", 0, "", "1, 2, 3"},
+};
+
+START_TEST(the_step_and_the_gaps_are_found) {
+    Dataset data;
+    assert_ok(open_csv(&data, TIMED[_i].text, DEFAULTS));
+    ck_assert_str_eq(rows_text(&data), TIMED[_i].rows);
+    ck_assert_double_eq(data.schema.dt, TIMED[_i].dt);
+    ck_assert_str_eq(data.schema.dt_unit, TIMED[_i].unit);
+}
+
+static const struct {
+    const char *text, *words;
+} FAULTS[] = {
+    {"t,x\n0,1\n1,2\n2,3\n0,4\n1,5\n2,6\n", "line 5: the time restarts"},
+    {"t,x\n0,1\n0,2\n1,3\n1,4\n", "--group"},
+    {"t,x\n0,1\n,2\n2,3\n", "line 3: the time stamp (t) is missing"},
+    {"d,x\n2024-01-01,1\n2024-01-02,2\nTotal,3\n", "line 4, column \"d\": \"Total\" is not a date"},
+    {"d,x\n01/02/2024,1\n01/03/2024,2\n", "may have the day or the month first"},
+    {"t,x\n0,1\n1,2\n2,3\n1e12,4\n", "its 4 rows would become 1e+12"},
+    {"time,x\n-1e308,1\n1e308,2\n", "a.csv"},
+};
+
+START_TEST(bad_times_are_refused) {
+    Dataset data;
+    assert_fails_with(open_csv(&data, FAULTS[_i].text, DEFAULTS), FAULTS[_i].words);
+}
+
+START_TEST(rounded_stamps_are_still_even) {
+    const char *text = "t,x\n";
+    for (int i = 0; i < 300; i++)
+        text = arena_printf(&arena, "%s%.3f,%d\n", text, i / 60.0, i % 7);
+    Dataset data;
+    assert_ok(open_csv(&data, text, DEFAULTS));
+    ck_assert_double_eq_tol(data.schema.dt, 1 / 60.0, 1e-5);
+    ck_assert(data.runs[0].rows == 300 && !data.runs[0].has_gaps);
+    assert_contains(rows_text(&data), "0, 1, 2, 3, 4, 5, 6, 0, 1");
+}
+
+START_TEST(adaptive_steps_are_resampled) {
+    const char *text = "t,wave,switch\n";
+    double t = 0;
+    for (int i = 0; i < 100; i++) {
+        text = arena_printf(&arena, "%s%.17g,%.17g,%d\n", text, t, sin(t), t > 3);
+        t += 0.1 + 0.06 * sin(i / 5.0);
+    }
+    Dataset data;
+    assert_ok(open_csv(&data, text, (Opening){.dt = _i ? 0.25 : 0}));
+    assert_contains(notices_heard, "resampled to an even time step of");
+    ck_assert_double_eq_tol(data.schema.dt, _i ? 0.25 : 0.1, _i ? 1e-15 : 0.01);
+    ck_assert_uint_gt(data.runs[0].rows, 30);
+    for (size_t row = 0; row < data.runs[0].rows; row++) {
+        double values[2];
+        dataset_read(&data, 0, row, values);
+        ck_assert_double_eq_tol(values[0], sin((double)row * data.schema.dt), 2e-3);
+        ck_assert(values[1] >= 0 && values[1] <= 1);
+    }
+}
+
+START_TEST(resampling_keeps_gaps) {
+    Dataset data;
+    assert_ok(open_csv(&data, "t,x\n0,0\n1,2\n2,4\n4,8\n5,10\n", (Opening){.dt = 0.5}));
+    ck_assert_str_eq(rows_text(&data), "0, 1, 2, 3, 4, nan, nan, nan, 8, 9, 10");
+    assert_fails_with(open_csv(&data, "t,x\n0,0\n1,2\n", (Opening){.dt = 1e-9}), "larger --dt");
+}
+
+START_TEST(files_and_models_must_share_a_step) {
+    Dataset trained, data;
+    assert_ok(open_csv(&trained, "t,x\n0,1\n2,2\n4,3\n", DEFAULTS));
+    const Opening as_model = {.schema = &trained.schema};
+    assert_fails_with(open_csv(&data, "t,x\n0,1\n1,2\n2,3\n", as_model),
+                      "a time step of 1, and the model has 2");
+    assert_ok(open_csv(&data, "t,x\n0,0\n1.5,3\n2.5,5\n4.2,8.4\n", as_model));
+    ck_assert_str_eq(rows_text(&data), "0, 4, 8");
+    assert_ok(open_csv(&data, "x\n5\n", as_model));
+
+    Opening two = {.second_path = scratch_text("b.csv", "t,x\n0,1\n1,2\n2,3\n")};
+    assert_fails_with(open_csv(&data, "t,x\n0,1\n2,2\n", two), "--dt resamples");
+    two.dt = 2;
+    assert_ok(open_csv(&data, "t,x\n0,1\n2,2\n", two));
+    ck_assert_str_eq(rows_text(&data), "1, 2 | 1, 3");
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_step_and_the_gaps_are_found, 0, COUNT_OF(TIMED));
+    tcase_add_loop_test(tests, bad_times_are_refused, 0, COUNT_OF(FAULTS));
+    tcase_add_test(tests, rounded_stamps_are_still_even);
+    tcase_add_loop_test(tests, adaptive_steps_are_resampled, 0, 2);
+    tcase_add_test(tests, resampling_keeps_gaps);
+    tcase_add_test(tests, files_and_models_must_share_a_step);
+}

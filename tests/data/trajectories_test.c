@@ -1,0 +1,152 @@
+#include "data/describe.h"
+#include "data/results.h"
+#include "data/trajectory_writer.h"
+#include "tests/data/samples.h"
+
+#include <math.h>
+
+enum { RUNS = 2, STEPS = 3, SLOTS = 2, DIMENSIONS = 2 };
+
+// Run 0 has one particle, and rubbish in its other slot.
+typedef struct {
+    float position[RUNS][STEPS][SLOTS][DIMENSIONS], velocity[RUNS][STEPS][SLOTS][DIMENSIONS];
+    float control[RUNS][STEPS];
+    int32_t count[RUNS];
+    Tensor tensors[4];
+    MetadataEntry dt;
+} Flight;
+
+static const char FLIGHT_ROWS[] =
+    "1 2 0 0 0, 1 2 0 0 1, 1 2 0 0 2 | 1 2 3 4 10, 1 2 3 4 11, 1 2 3 4 12";
+
+static Flight *make_flight(void) {
+    Flight *f = ARENA_NEW(&arena, Flight);
+    *f = (Flight){.count = {1, 2},
+                  .tensors = {{"position", DTYPE_F32, .rank = 4,
+                               .shape = {RUNS, STEPS, SLOTS, DIMENSIONS}, .data = f->position},
+                              {"velocity", DTYPE_F32, .rank = 4,
+                               .shape = {RUNS, STEPS, SLOTS, DIMENSIONS}, .data = f->velocity},
+                              {"control", DTYPE_F32, .rank = 3, .shape = {RUNS, STEPS, 1},
+                               .data = f->control},
+                              {"count", DTYPE_I32, .rank = 1, .shape = {RUNS}, .data = f->count}},
+                  .dt = {"dt", "0.5"}};
+    for (int run = 0; run < RUNS; run++)
+        for (int step = 0; step < STEPS; step++) {
+            f->control[run][step] = (float)(10 * run + step);
+            for (int i = 0; i < SLOTS * DIMENSIONS; i++) {
+                const float speed = i / 2 < f->count[run] ? (float)(i + 1) : NAN;
+                f->velocity[run][step][i / 2][i % 2] = speed;
+                f->position[run][step][i / 2][i % 2] = 100 + 0.5F * speed * (float)step;
+            }
+        }
+    return f;
+}
+
+static bool open_flight(Dataset *data, const Flight *flight, Opening opening) {
+    const char *path = scratch_path("a.safetensors");
+    assert_ok(safetensors_save(path, &(Safetensors){flight->tensors, 4, &flight->dt, 1}, &error));
+    return open_path(data, path, opening);
+}
+
+START_TEST(rows_are_padded_to_the_schema) {
+    Dataset data;
+    assert_ok(open_flight(&data, make_flight(), DEFAULTS));
+    ck_assert_str_eq(names_text(&data), "vx vy / control0");
+    ck_assert_str_eq(rows_text(&data), FLIGHT_ROWS);
+    ck_assert(data.schema.dt == 0.5 && data.runs[0].items == 1 && data.runs[1].items == 2);
+    json_t *description = dataset_describe(&data);
+    ck_assert_int_eq(json_integer_value(json_object_get(description, "fewest_particles")), 1);
+    json_decref(description);
+
+    data.schema.particles = 3;
+    data.schema.controls = 0;
+    assert_contains(rows_text(&data), "1 2 0 0 0 0 | 1 2 3 4 0 0,");
+    double positions[6];
+    dataset_read_positions(&data, 0, 2, positions);
+    ck_assert_mem_eq(positions, ((double[]){101, 102, 0, 0, 0, 0}), sizeof positions);
+}
+
+START_TEST(unsound_trajectories_are_refused) {
+    Dataset data;
+    Flight *f = make_flight();
+    f->position[1][2][1][0] -= 50;
+    assert_fails_with(open_flight(&data, f, DEFAULTS), "run 1, step 2, particle 1: x jumps");
+    assert_contains(error.message, "periodic box");
+    f->velocity[1][1][1][1] = INFINITY;
+    assert_fails_with(open_flight(&data, f, DEFAULTS),
+                      "step 1, particle 1: \"velocity\" is infinite");
+    f->control[0][2] = NAN;
+    assert_fails_with(open_flight(&data, f, DEFAULTS),
+                      "run 0, step 2, column 0: \"control\" is NaN");
+    f->count[1] = 3;
+    assert_fails_with(open_flight(&data, f, DEFAULTS), "run 1: \"count\" is 3");
+    f->dt.value = "soon";
+    assert_fails_with(open_flight(&data, f, DEFAULTS), "not a number above zero");
+    f->tensors[0].shape[1] = 2;
+    assert_fails_with(open_flight(&data, f, DEFAULTS), "\"position\" is [2, 2, 2, 2], but");
+    f->tensors[0].name = "place";
+    assert_fails_with(open_flight(&data, f, DEFAULTS), "lacks the tensor \"position\"");
+}
+
+START_TEST(the_step_and_the_schema_must_fit) {
+    Dataset data;
+    Flight *f = make_flight();
+    f->dt.key = "other";
+    assert_fails_with(open_flight(&data, f, DEFAULTS), "--dt");
+    Schema schema = {.targets = 2, .particles = 5, .feedback = true, .dt = 0.5};
+    const Opening as_model = {.dt = 0.5, .schema = &schema};
+    assert_ok(open_flight(&data, f, as_model));
+    assert_fails_with(open_csv(&data, "1,2\n", as_model), "the model is for trajectories");
+    schema.particles = 1;
+    assert_fails_with(open_flight(&data, f, as_model), "run 1 has 2 particles");
+    schema.targets = 3;
+    assert_fails_with(open_flight(&data, f, as_model), "is in 2 dimensions");
+    schema.dt = 0.25;
+    assert_fails_with(open_flight(&data, f, as_model), "time step of 0.5, and the model has 0.25");
+}
+
+static const char *write_flight(const Flight *f) {
+    const char *path = scratch_path("written.safetensors");
+    const TrajectoryShape shape = {
+        RUNS, STEPS, SLOTS, DIMENSIONS, 1, 0.5, "y", &(MetadataEntry){"scene", "test"}, 1};
+    TrajectoryWriter *writer = trajectory_writer_create(&arena, path, &shape, &error);
+    assert_ok(writer);
+    for (size_t run = 0; run < RUNS; run++) {
+        const TrajectorySteps steps = {STEPS, (size_t)f->count[run], f->position[run][0][0],
+                                       f->velocity[run][0][0], f->control[run]};
+        assert_ok(trajectory_writer_append(writer, &steps, &error));
+    }
+    assert_ok(trajectory_writer_commit(writer, &error));
+    return path;
+}
+
+START_TEST(results_take_the_form_of_the_input) {
+    Dataset data, copy;
+    assert_ok(open_path(&data, write_flight(make_flight()), DEFAULTS));
+    data.schema.particles = 4;
+    const Range rows[] = {{0, STEPS}, {0, STEPS}};
+    assert_fails_with(results_create(&arena, scratch_path("o.csv"), &data, rows, &error),
+                      ".safetensors");
+    const char *path = scratch_path("o.safetensors");
+    Results *results = results_create(&arena, path, &data, rows, &error);
+    double values[9], positions[8];
+    for (size_t i = 0; i < (size_t)RUNS * STEPS; i++) {
+        dataset_read(&data, i / STEPS, i % STEPS, values);
+        dataset_read_positions(&data, i / STEPS, i % STEPS, positions);
+        assert_ok(results && results_append(results, values, positions, &error));
+    }
+    assert_ok(results_commit(results, &error) && open_path(&copy, path, DEFAULTS));
+    ck_assert_str_eq(rows_text(&copy), FLIGHT_ROWS);
+    ck_assert_str_eq(copy.place_axes, "y");
+    Safetensors contents;
+    assert_ok(safetensors_open(&contents, &arena, path, &error));
+    ck_assert_double_eq(tensor_at(safetensors_find(&contents, "position"), 2), 0);
+    ck_assert_double_eq(tensor_at(safetensors_find(&contents, "position"), 23), 104);
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, rows_are_padded_to_the_schema);
+    tcase_add_test(tests, unsound_trajectories_are_refused);
+    tcase_add_test(tests, the_step_and_the_schema_must_fit);
+    tcase_add_test(tests, results_take_the_form_of_the_input);
+}
