@@ -3,6 +3,8 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O3 -g
 OPENMP ?= -fopenmp
+OBJCOPY ?= objcopy
+VERSION := $(shell sed -n 's/.*EDDY_VERSION "\(.*\)"/\1/p' infer/eddy.h)
 MAKEFLAGS += -j$(shell nproc) --no-builtin-rules --no-print-directory
 .SECONDARY:
 .SECONDEXPANSION:
@@ -19,7 +21,7 @@ uses.fluid := base
 uses.cli := base nn data infer train eval fluid
 
 # Each `*_kernels.c` is compiled once for every instruction set; base/isa.h has the same list.
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 isas.x86_64 := sse2 avx2 avx512
 isas.aarch64 := neon
 ISAS := scalar $(isas.$(ARCH))
@@ -31,10 +33,11 @@ flags.avx512 := $(flags.avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefe
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags jansson cairo))
 libs.data = $(shell pkg-config --libs jansson) -lcsv
 libs.eval = $(shell pkg-config --libs cairo)
+LIBRARY_LIBS = $(shell pkg-config --libs jansson) -lm
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(OPENMP) $(package_flags)
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wcast-qual -Wformat=2
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fno-math-errno \
 	-ffp-contract=off -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(OPENMP) $(CFLAGS) $(LDFLAGS)
 
@@ -45,16 +48,60 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call source
 libs = $(foreach folder,$1,$(libs.$(folder))) -lm
 with_uses = $1 $(uses.$1)
 
-.PHONY: all test format lint clean
-all: $(call objects,$(FOLDERS))
+.PHONY: all help deps demo test install format lint clean
+all: $(BUILD)/eddy $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 
-$(BUILD)/obj/%.o: %.c Makefile
+help:
+	@echo "make          build eddy and libeddy into $(BUILD)/"
+	@echo "make deps     install the Debian packages that are missing"
+	@echo "make demo     simulate clouds, train, evaluate and draw charts"
+	@echo "make test     run the tests; test-nn runs those of one folder"
+	@echo "make install  into PREFIX ($(PREFIX)), below DESTDIR"
+	@echo "make lint     check with clang-format and clang-tidy; format applies the first"
+
+PACKAGES := gcc libc6-dev binutils pkg-config check libjansson-dev libcsv-dev libcairo2-dev \
+	fonts-dejavu-core
+deps:
+	@sh experiments/install-packages.sh $(PACKAGES)
+
+# In `make deps demo`, nothing is compiled until the packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+$(BUILD)/eddy: $(call objects,$(FOLDERS))
+	@echo "  LINK  $@"
+	@$(LINK) $^ -o $@ $(call libs,$(FOLDERS))
+
+# One object, cut down to what eddy.h reaches, in which only the eddy_ names stay visible.
+$(BUILD)/obj/libeddy.o: $(call objects,$(call with_uses,infer))
+	@$(CC) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported $^ -o $@
+	@$(OBJCOPY) --localize-hidden $@
+
+$(BUILD)/libeddy.a: $(BUILD)/obj/libeddy.o
+	@echo "  AR    $@"
+	@$(AR) rcs $@ $<
+
+$(BUILD)/libeddy.so: $(BUILD)/obj/libeddy.o
+	@echo "  LINK  $@"
+	@$(LINK) -shared -Wl,-soname,libeddy.so $< -o $@ $(LIBRARY_LIBS)
+
+install: all
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/eddy
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include infer/eddy.h
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(BUILD)/libeddy.a $(BUILD)/libeddy.so
+	install -d $(DESTDIR)$(PREFIX)/lib/pkgconfig
+	sed -e 's:@PREFIX@:$(PREFIX):; s:@VERSION@:$(VERSION):; s:@LIBS@:$(OPENMP) $(LIBRARY_LIBS):' \
+		infer/eddy.pc.in > $(DESTDIR)$(PREFIX)/lib/pkgconfig/eddy.pc
+
+demo: all
+	@sh experiments/demo.sh $(BUILD)/eddy $(BUILD)/demo
+
+$(BUILD)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
 	@$(COMPILE) -c $< -o $@
 
 define kernel_rule
-$(BUILD)/obj/%.$1.o: %.c Makefile
+$(BUILD)/obj/%.$1.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $$(@D)
 	@echo "  CC    $$< ($1)"
 	@$$(COMPILE) -DISA_SUFFIX=$1 $(flags.$1) -c $$< -o $$@
@@ -76,7 +123,7 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $$(call test_helpers,$$(call 
 test: all $(call test_programs,$(FOLDERS))
 	@$(call run_tests,$(FOLDERS))
 
-test-%: $$(call test_programs,$$*)
+$(FOLDERS:%=test-%): test-%: $$(call test_programs,$$*) $$(if $$(filter cli,$$*),all)
 	@$(call run_tests,$*)
 
 ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) experiments,$(folder)/*.[ch] $(folder)/*/*.[ch]) \

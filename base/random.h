@@ -51,6 +51,15 @@ static inline size_t random_below(RandomKey key, uint64_t index, size_t limit) {
     return (size_t)(random_bits(key, index) % limit);
 }
 
+// Fills `order` with the numbers below `count`, shuffled.
+static inline void random_permutation(RandomKey key, size_t *order, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t other = random_below(key, i, i + 1);
+        order[i] = other == i ? i : order[other];
+        order[other] = i;
+    }
+}
+
 // In [0, 1).
 static inline float random_uniform(RandomKey key, uint64_t index) {
     return (float)(random_bits(key, index) >> 40) * 0x1p-24F;

@@ -28,16 +28,16 @@ size_t layer_scratch_size(const Layer *layer, size_t rows) {
 }
 
 // sums = input W + b, for the panels from `panel` on.
-static Product affine(const Layer *layer, const float *parameters, LayerPart weights, size_t panel,
+static Product affine(const Layer *layer, const float *parameters, LayerPiece weights, size_t panel,
                       Matrix sums, ConstMatrix input, const CellTile *tile) {
-    return (Product){.c = sums,
-                     .a = input,
-                     .b =
-                         const_matrix_from(part_const_matrix(layer, weights, parameters), 0, panel),
-                     .rows = tile->rows,
-                     .depth = part_columns(layer, weights),
-                     .panels = tile->blocks * layer->shape.gates,
-                     .bias = parameters + layer->offset[weights + 1] + panel * PANEL};
+    return (Product){
+        .c = sums,
+        .a = input,
+        .b = const_matrix_from(piece_const_matrix(layer, weights, parameters), 0, panel),
+        .rows = tile->rows,
+        .depth = piece_columns(layer, weights),
+        .panels = tile->blocks * layer->shape.gates,
+        .bias = parameters + layer->offset[weights + 1] + panel * PANEL};
 }
 
 static void forward_tile(Kernels kernels, const Layer *layer, const float *parameters,

@@ -34,8 +34,12 @@ typedef struct {
     LinearPath linear;
 } Model;
 
+static inline size_t schema_fed_back(const Schema *schema) {
+    return schema->feedback ? schema->targets : 0;
+}
+
 static inline size_t schema_item_inputs(const Schema *schema) {
-    return (schema->feedback ? schema->targets : 0) + schema->controls;
+    return schema_fed_back(schema) + schema->controls;
 }
 
 // A streaming model with no network, no linear path, no scaling and no bounds.

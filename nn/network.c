@@ -18,9 +18,9 @@ bool network_plan(Network *network, Arena *arena, size_t inputs, const LayerPlan
                          .inputs = inputs,
                          .width = width,
                          .blocks = panel_count(width)};
-        for (LayerPart part = 0; part < layer_part_count(layer); part++) {
-            layer->offset[part] = size;
-            size += part_columns(layer, part) * layer_panels(layer) * PANEL;
+        for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
+            layer->offset[piece] = size;
+            size += piece_columns(layer, piece) * layer_panels(layer) * PANEL;
         }
         inputs = width;
     }
@@ -36,25 +36,25 @@ bool network_create(Network *network, Arena *arena, size_t inputs, const LayerPl
 }
 
 // Where a row of the PyTorch tensor starts in the packed array. Its values lie a panel's row apart.
-static size_t packed_row(const Layer *layer, LayerPart part, size_t row) {
+static size_t packed_row(const Layer *layer, LayerPiece piece, size_t row) {
     const size_t gate = row / layer->width, unit = row % layer->width;
     const size_t panel = unit / PANEL * layer->shape.gates + gate;
-    return layer->offset[part] + panel * part_columns(layer, part) * PANEL + unit % PANEL;
+    return layer->offset[piece] + panel * piece_columns(layer, piece) * PANEL + unit % PANEL;
 }
 
-void part_pack(const Layer *layer, LayerPart part, const float *plain, float *packed) {
-    const size_t columns = part_columns(layer, part);
-    for (size_t row = 0; row < part_rows(layer); row++) {
-        float *to = packed + packed_row(layer, part, row);
+void piece_pack(const Layer *layer, LayerPiece piece, const float *plain, float *packed) {
+    const size_t columns = piece_columns(layer, piece);
+    for (size_t row = 0; row < piece_rows(layer); row++) {
+        float *to = packed + packed_row(layer, piece, row);
         for (size_t column = 0; column < columns; column++)
             to[column * PANEL] = plain[row * columns + column];
     }
 }
 
-void part_unpack(const Layer *layer, LayerPart part, const float *packed, float *plain) {
-    const size_t columns = part_columns(layer, part);
-    for (size_t row = 0; row < part_rows(layer); row++) {
-        const float *from = packed + packed_row(layer, part, row);
+void piece_unpack(const Layer *layer, LayerPiece piece, const float *packed, float *plain) {
+    const size_t columns = piece_columns(layer, piece);
+    for (size_t row = 0; row < piece_rows(layer); row++) {
+        const float *from = packed + packed_row(layer, piece, row);
         for (size_t column = 0; column < columns; column++)
             plain[row * columns + column] = from[column * PANEL];
     }
@@ -65,11 +65,11 @@ void network_randomize(const Network *network, uint64_t seed) {
         const Layer *layer = &network->layers[l];
         const float bound =
             1 / sqrtf((float)(layer->shape.recurrent ? layer->width : layer->inputs));
-        for (LayerPart part = 0; part < layer_part_count(layer); part++) {
-            const RandomKey key = random_key(seed, RANDOM_WEIGHTS, l, part);
-            const size_t columns = part_columns(layer, part);
-            for (size_t row = 0; row < part_rows(layer); row++) {
-                float *to = network->parameters + packed_row(layer, part, row);
+        for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
+            const RandomKey key = random_key(seed, RANDOM_WEIGHTS, l, piece);
+            const size_t columns = piece_columns(layer, piece);
+            for (size_t row = 0; row < piece_rows(layer); row++) {
+                float *to = network->parameters + packed_row(layer, piece, row);
                 for (size_t column = 0; column < columns; column++)
                     to[column * PANEL] =
                         bound * (2 * random_uniform(key, row * columns + column) - 1);
@@ -82,8 +82,8 @@ size_t network_parameter_count(const Network *network) {
     size_t count = 0;
     for (size_t l = 0; l < network->layer_count; l++) {
         const Layer *layer = &network->layers[l];
-        for (LayerPart part = 0; part < layer_part_count(layer); part++)
-            count += part_rows(layer) * part_columns(layer, part);
+        for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++)
+            count += piece_rows(layer) * piece_columns(layer, piece);
     }
     return count;
 }

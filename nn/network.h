@@ -16,14 +16,14 @@ typedef struct {
 } LayerPlan;
 
 // A layer's tensors. Dense layers have only the first two.
-typedef enum { INPUT_WEIGHTS, INPUT_BIAS, STATE_WEIGHTS, STATE_BIAS, PART_COUNT } LayerPart;
+typedef enum { INPUT_WEIGHTS, INPUT_BIAS, STATE_WEIGHTS, STATE_BIAS, PIECE_COUNT } LayerPiece;
 
 typedef struct {
     CellKind kind;
     CellShape shape;
     size_t inputs, width;
-    size_t blocks;             // of 16 units
-    size_t offset[PART_COUNT]; // into the parameters, or into a gradient
+    size_t blocks;              // of 16 units
+    size_t offset[PIECE_COUNT]; // into the parameters, or into a gradient
 } Layer;
 
 typedef struct {
@@ -54,30 +54,30 @@ static inline size_t layer_panels(const Layer *layer) {
     return layer->blocks * layer->shape.gates;
 }
 
-static inline LayerPart layer_part_count(const Layer *layer) {
-    return layer->shape.recurrent ? PART_COUNT : STATE_WEIGHTS;
+static inline LayerPiece layer_piece_count(const Layer *layer) {
+    return layer->shape.recurrent ? PIECE_COUNT : STATE_WEIGHTS;
 }
 
-// In PyTorch a part is [part_rows, part_columns]; a bias has one column.
-static inline size_t part_rows(const Layer *layer) {
+// In PyTorch a piece is [piece_rows, piece_columns]; a bias has one column.
+static inline size_t piece_rows(const Layer *layer) {
     return layer->shape.gates * layer->width;
 }
 
-static inline size_t part_columns(const Layer *layer, LayerPart part) {
-    return part == INPUT_WEIGHTS ? layer->inputs : part == STATE_WEIGHTS ? layer->width : 1;
+static inline size_t piece_columns(const Layer *layer, LayerPiece piece) {
+    return piece == INPUT_WEIGHTS ? layer->inputs : piece == STATE_WEIGHTS ? layer->width : 1;
 }
 
-static inline Matrix part_matrix(const Layer *layer, LayerPart part, float *packed) {
-    return (Matrix){packed + layer->offset[part], part_columns(layer, part) * PANEL};
+static inline Matrix piece_matrix(const Layer *layer, LayerPiece piece, float *packed) {
+    return (Matrix){packed + layer->offset[piece], piece_columns(layer, piece) * PANEL};
 }
 
-static inline ConstMatrix part_const_matrix(const Layer *layer, LayerPart part,
-                                            const float *packed) {
-    return (ConstMatrix){packed + layer->offset[part], part_columns(layer, part) * PANEL};
+static inline ConstMatrix piece_const_matrix(const Layer *layer, LayerPiece piece,
+                                             const float *packed) {
+    return (ConstMatrix){packed + layer->offset[piece], piece_columns(layer, piece) * PANEL};
 }
 
 // Between PyTorch's layout and an array laid out like the parameters.
-void part_pack(const Layer *layer, LayerPart part, const float *plain, float *packed);
-void part_unpack(const Layer *layer, LayerPart part, const float *packed, float *plain);
+void piece_pack(const Layer *layer, LayerPiece piece, const float *plain, float *packed);
+void piece_unpack(const Layer *layer, LayerPiece piece, const float *packed, float *plain);
 
 #endif

@@ -22,6 +22,10 @@ typedef struct {
     const char *dt_unit; // for dates: "seconds", "months" or "working days"; otherwise ""
 } Schema;
 
+static inline const char *schema_layout_name(const Schema *schema) {
+    return schema->particles ? "flat" : "series";
+}
+
 static inline size_t schema_items(const Schema *schema) {
     return size_max(schema->particles, 1);
 }

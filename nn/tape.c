@@ -126,13 +126,13 @@ void tape_forward(const Tape *tape, Team team) {
     }
 }
 
-// The columns of the transposed weights that lead back to these blocks of the part's input.
-static ConstMatrix transpose_weights(const Tape *tape, const Layer *layer, LayerPart part,
+// The columns of the transposed weights that lead back to these blocks of the piece's input.
+static ConstMatrix transpose_weights(const Tape *tape, const Layer *layer, LayerPiece piece,
                                      Range blocks) {
-    const ConstMatrix weights = part_const_matrix(layer, part, tape->network->parameters);
+    const ConstMatrix weights = piece_const_matrix(layer, piece, tape->network->parameters);
     const Matrix transposed = matrix_from(tape->transposed_weights, 0, blocks.begin);
     const size_t first = blocks.begin * PANEL;
-    const size_t end = size_min(blocks.end * PANEL, part_columns(layer, part));
+    const size_t end = size_min(blocks.end * PANEL, piece_columns(layer, piece));
     if (first < end)
         tape->kernels.matrix->transpose(transposed, const_matrix_from(weights, first, 0),
                                         end - first, layer_panels(layer));
@@ -177,14 +177,14 @@ static void backward_through_time(const Tape *tape, size_t l, Team team) {
 }
 
 // The gradient of a weight matrix, over the rows from `first_row` on, as one product.
-static void weight_gradient(const Tape *tape, const Layer *layer, LayerPart weights, Range panels,
+static void weight_gradient(const Tape *tape, const Layer *layer, LayerPiece weights, Range panels,
                             ConstMatrix input, ConstMatrix sums, size_t first_row,
                             float *gradient) {
     tape->kernels.matrix->multiply(
-        &(Product){.c = matrix_from(part_matrix(layer, weights, gradient), 0, panels.begin),
+        &(Product){.c = matrix_from(piece_matrix(layer, weights, gradient), 0, panels.begin),
                    .a = const_matrix_from(input, first_row, 0),
                    .b = const_matrix_from(sums, first_row, panels.begin),
-                   .rows = part_columns(layer, weights),
+                   .rows = piece_columns(layer, weights),
                    .depth = tape_rows(tape) - first_row,
                    .panels = range_size(panels),
                    .a_transposed = true});

@@ -6,9 +6,19 @@ size_t track_history_size(const Model *model) {
     return schema_items(&model->schema) * model->linear.stride;
 }
 
+Track track_create(Arena *arena, const Model *model, Isa isa) {
+    return (Track){.model = model,
+                   .kernels = matrix_kernels(isa),
+                   .history = ARENA_ARRAY(arena, track_history_size(model), float)};
+}
+
+static float scaled_value(double value, Scaling scaling) {
+    return (float)(value - scaling.offset) / (float)scaling.scale;
+}
+
 static void scale(float *scaled, const double *values, const Scaling *scaling, size_t count) {
     for (size_t i = 0; i < count; i++)
-        scaled[i] = (float)(values[i] - scaling[i].offset) / (float)scaling[i].scale;
+        scaled[i] = scaled_value(values[i], scaling[i]);
 }
 
 static void remember(const Track *track, float *history, const float *targets, size_t target_count,
@@ -30,7 +40,7 @@ static void remember(const Track *track, float *history, const float *targets, s
 void track_read(Track *track, const double *row, float *input) {
     const Model *model = track->model;
     const Schema *schema = &model->schema;
-    const size_t fed_back = schema->feedback ? schema->targets : 0;
+    const size_t fed_back = schema_fed_back(schema);
     const size_t real = track->items * fed_back, padded = schema_items(schema) * fed_back;
     for (size_t at = 0; at < real; at += fed_back)
         scale(input + at, row + at, model->input_scaling, fed_back);
@@ -50,4 +60,14 @@ void track_linear(const Track *track, float *linear) {
     const Model *model = track->model;
     track->kernels->dot_rows(linear, track->history, track->items, model->linear.weights,
                              model->schema.targets, model->linear.stride);
+}
+
+size_t track_residual(const Track *track, const double *targets, float *residual) {
+    const size_t width = track->model->schema.targets, count = track->items * width;
+    const Scaling *scaling = track->model->output_scaling;
+    track_linear(track, residual);
+    for (size_t at = 0; at < count; at += width)
+        for (size_t i = 0; i < width; i++)
+            residual[at + i] = scaled_value(targets[at + i], scaling[i]) - residual[at + i];
+    return count;
 }

@@ -16,6 +16,9 @@ typedef struct {
 // The floats that `history` needs. They start at zero.
 size_t track_history_size(const Model *model);
 
+// One with its own history, which is NULL if memory is short.
+Track track_create(Arena *arena, const Model *model, Isa isa);
+
 static inline void track_restart(Track *track, size_t items) {
     track->items = items;
     track->started = false;
@@ -27,5 +30,8 @@ void track_read(Track *track, const double *row, float *input);
 
 // The linear path's share of the scaled output, for the real items.
 void track_linear(const Track *track, float *linear);
+
+// What the network would have to give for the output to be `targets`. Returns their number.
+size_t track_residual(const Track *track, const double *targets, float *residual);
 
 #endif

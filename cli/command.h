@@ -1,0 +1,46 @@
+// A command and its flags. Parsing and help both come from these tables.
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/options.h"
+
+#include <stdio.h>
+
+typedef enum { FLAG_SWITCH, FLAG_TEXT, FLAG_CHOICE, FLAG_LIST, FLAG_COUNT, FLAG_REAL } FlagType;
+
+typedef struct {
+    const char *name;  // NULL ends a table
+    const char *value; // its name in the help; for a choice, the words with | between them
+    FlagType type;
+    size_t offset; // in Options
+    const char *help;
+    double low, high; // of a number
+    char letter;
+    bool required;
+} Flag;
+
+#define OPTION(field) offsetof(Options, field)
+
+enum { MOST_FLAG_TABLES = 6 };
+
+typedef struct {
+    const char *name, *arguments, *summary, *example;
+    size_t least_arguments, most_arguments;
+    const Flag *flags[MOST_FLAG_TABLES]; // besides the common ones
+    void (*more_help)(FILE *out);        // or NULL
+    bool (*run)(const Options *options, Arena *arena, Error *error);
+} Command;
+
+extern const Command simulate_command, train_command, eval_command, predict_command,
+    forecast_command, info_command, bench_command;
+
+// Tables that several commands share.
+extern const Flag file_flags[], role_flags[], network_flags[];
+
+// `argv[0]` is the command's name. Sets `wants_help` and stops at --help.
+bool command_parse(const Command *command, int argc, char **argv, Options *options,
+                   bool *wants_help, Arena *arena, Error *error);
+
+void command_print_help(const Command *command, FILE *out);
+
+#endif

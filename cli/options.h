@@ -1,0 +1,39 @@
+// What the user asked for. Each command's table of flags fills the fields that it knows.
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "train/settings.h"
+
+typedef struct {
+    const char **items;
+    size_t count;
+} TextList;
+
+// As in TrainSettings, what was not given is OPEN, NaN or NULL.
+typedef struct {
+    TextList arguments;
+    const char *output, *plot, *device;
+    bool json, quiet;
+    TrainSettings train; // also has the seed, the threads and the instruction set of any command
+
+    ColumnRoles roles;
+    const char *group;
+    double dt;
+
+    const char *initial, *validation, *test, *layout;
+    size_t most_particles;
+
+    TextList assignments;
+    size_t runs, steps, warmup, horizon, window;
+    double dispersion;
+
+    const char *work;
+    size_t features, streams;
+    double seconds;
+} Options;
+
+static inline size_t or_else(size_t value, size_t fallback) {
+    return value == OPEN ? fallback : value;
+}
+
+#endif

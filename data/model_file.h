@@ -1,0 +1,40 @@
+// Model files: one safetensors file each. docs/models.md describes the format.
+#ifndef DATA_MODEL_FILE_H
+#define DATA_MODEL_FILE_H
+
+#include "data/fingerprint.h"
+#include "data/safetensors.h"
+#include "nn/model.h"
+
+enum { MODEL_FORMAT = 1 };
+
+typedef struct {
+    double mean, deviation, low, high;
+} ColumnStatistics;
+
+typedef struct {
+    Model model;
+    // What training leaves for a fair evaluation. `targets` is NULL in a model from elsewhere.
+    const ColumnStatistics *targets;
+    Model baseline; // least squares on the same rows
+    Fingerprints seen;
+    const char *training; // the settings and the outcome, as JSON; or NULL
+} ModelFile;
+
+// Also reads a bare PyTorch state_dict of `rnn.*` and `head.*` tensors.
+bool model_file_read(ModelFile *file, Arena *arena, const char *path, Notices notices,
+                     Error *error);
+
+bool model_file_write(const ModelFile *file, const char *path, Error *error);
+
+// Whether a file means to be a model rather than data.
+bool model_file_recognize(const Safetensors *contents);
+
+typedef struct {
+    char text[48];
+} TensorName;
+
+// PyTorch's name: recurrent layers count up in "rnn", and a dense last layer is "head".
+TensorName model_tensor_name(const Network *network, size_t layer, LayerPiece piece);
+
+#endif

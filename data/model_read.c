@@ -1,0 +1,314 @@
+#include "data/model_file.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Its errors leave out the file's name, which model_file_read puts in front.
+typedef struct {
+    Arena *arena;  // for the model
+    Arena scratch; // for the file
+    Safetensors contents;
+    bool *used; // for each tensor
+    Error *error;
+} Reader;
+
+bool model_file_recognize(const Safetensors *contents) {
+    return safetensors_metadata(contents, "eddy_format") ||
+           safetensors_find(contents, "rnn.weight_ih_l0");
+}
+
+static const Tensor *find(const Reader *reader, const char *prefix, const char *name) {
+    char whole[2 * sizeof(TensorName)];
+    snprintf(whole, sizeof whole, "%s%s", prefix, name);
+    return safetensors_find(&reader->contents, whole);
+}
+
+// The tensor, if it has the shape of `wanted`.
+static const Tensor *take(Reader *reader, const char *prefix, const char *name, Tensor wanted) {
+    const Tensor *tensor = find(reader, prefix, name);
+    if (!tensor) {
+        error_set(reader->error, "the tensor \"%s%s\" is missing", prefix, name);
+        return NULL;
+    }
+    if (tensor->rank != wanted.rank ||
+        memcmp(tensor->shape, wanted.shape, wanted.rank * sizeof(size_t)) != 0) {
+        error_set(reader->error, "the tensor \"%s\" is %s, but should be %s", tensor->name,
+                  tensor_shape_text(tensor).text, tensor_shape_text(&wanted).text);
+        return NULL;
+    }
+    reader->used[tensor - reader->contents.tensors] = true;
+    return tensor;
+}
+
+static Tensor table(size_t rows, size_t columns) {
+    return (Tensor){.rank = 2, .shape = {rows, columns}};
+}
+
+// Into an array of structs that each hold `columns` doubles.
+static bool read_table(Reader *reader, const char *prefix, const char *name, size_t rows,
+                       size_t columns, void *structs) {
+    const Tensor *tensor = take(reader, prefix, name, table(rows, columns));
+    for (size_t i = 0; tensor && i < rows * columns; i++) {
+        const double value = tensor_at(tensor, i);
+        memcpy((char *)structs + i * sizeof value, &value, sizeof value);
+    }
+    return tensor != NULL;
+}
+
+static bool read_weights(Reader *reader, const Tensor *tensor, size_t first, size_t count,
+                         float *weights) {
+    tensor_read_floats(tensor, first, count, weights);
+    int faults = 0;
+    for (size_t i = 0; i < count; i++)
+        faults |= !isfinite(weights[i]);
+    return !faults || FAIL(reader->error, "the tensor \"%s\" holds NaN or infinity", tensor->name);
+}
+
+static bool read_scaling(Reader *reader, const char *prefix, const char *name, size_t count,
+                         Scaling *scaling) {
+    if (!read_table(reader, prefix, name, count, 2, scaling)) return false;
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(scaling[i].offset) || !isfinite(scaling[i].scale) || scaling[i].scale <= 0)
+            return FAIL(reader->error, "the tensor \"%s%s\" has a bad row %zu", prefix, name, i);
+    return true;
+}
+
+static bool read_linear_path(Reader *reader, const char *prefix, Model *model) {
+    const Tensor *tensor = find(reader, prefix, "linear.weight");
+    if (!tensor) return true;
+    const size_t inputs = schema_item_inputs(&model->schema), targets = model->schema.targets;
+    const size_t rows = size_clamp(tensor->shape[1], 1, MAX_LINEAR_ROWS);
+    LinearPath *path = &model->linear;
+    if (!take(reader, prefix, "linear.weight",
+              (Tensor){.rank = 3, .shape = {targets, rows, inputs}}) ||
+        !linear_path_create(path, reader->arena, &model->schema, rows, reader->error))
+        return false;
+    for (size_t target = 0; target < targets; target++)
+        if (!read_weights(reader, tensor, target * rows * inputs, rows * inputs,
+                          path->weights + target * path->stride))
+            return false;
+    return true;
+}
+
+// Everything in a model but its network.
+static bool read_surroundings(Reader *reader, const char *prefix, const Schema *schema,
+                              Model *model) {
+    const size_t inputs = schema_item_inputs(schema);
+    return model_create(model, reader->arena, schema, reader->error) &&
+           read_scaling(reader, prefix, "input.scaling", inputs, model->input_scaling) &&
+           read_table(reader, prefix, "input.bounds", inputs, 2, model->input_bounds) &&
+           read_scaling(reader, prefix, "output.scaling", schema->targets, model->output_scaling) &&
+           read_linear_path(reader, prefix, model);
+}
+
+static const Tensor *take_piece(Reader *reader, const Network *network, size_t l,
+                                LayerPiece piece) {
+    const Layer *layer = &network->layers[l];
+    Tensor wanted = table(piece_rows(layer), piece_columns(layer, piece));
+    wanted.rank = piece == INPUT_BIAS || piece == STATE_BIAS ? 1 : 2;
+    return take(reader, "", model_tensor_name(network, l, piece).text, wanted);
+}
+
+static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, size_t count) {
+    Network *network = &model->network;
+    if (!network_plan(network, reader->arena, schema_inputs(&model->schema), plans, count,
+                      reader->error))
+        return false;
+    if (!count || plans[count - 1].width != schema_outputs(&model->schema))
+        return FAIL(reader->error, "the last layer does not fit the model's outputs");
+    size_t largest = 0; // All shapes first, so that a small file cannot ask for much memory.
+    for (size_t l = 0; l < count; l++)
+        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++) {
+            const Tensor *tensor = take_piece(reader, network, l, piece);
+            if (!tensor) return false;
+            largest = size_max(largest, tensor_count(tensor));
+        }
+    network->parameters = ARENA_ARRAY(reader->arena, network->size, float);
+    float *plain = ARENA_ARRAY(&reader->scratch, largest, float);
+    if (!network->parameters || !plain) return FAIL_NO_MEMORY(reader->error);
+    for (size_t l = 0; l < count; l++)
+        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++) {
+            const Tensor *tensor = take_piece(reader, network, l, piece);
+            if (!read_weights(reader, tensor, 0, tensor_count(tensor), plain)) return false;
+            piece_pack(&network->layers[l], piece, plain, network->parameters);
+        }
+    return true;
+}
+
+static void release_json(void *value) {
+    json_decref(value);
+}
+
+// NULL if it is missing or broken.
+static json_t *metadata_json(Reader *reader, const char *key) {
+    const char *text = safetensors_metadata(&reader->contents, key);
+    json_t *value = text ? json_loads(text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, NULL) : NULL;
+    return value && arena_adopt(&reader->scratch, value, release_json) ? value : NULL;
+}
+
+#define FAIL_METADATA(reader, key) FAIL((reader)->error, "the metadata \"%s\" is not valid", key)
+
+static bool read_names(Reader *reader, const json_t *list, Schema *schema) {
+    const size_t count = json_array_size(list);
+    if (!count) return true;
+    if (count != schema->targets + schema->controls) return FAIL_METADATA(reader, "columns");
+    const char **names = ARENA_ARRAY(reader->arena, count, const char *);
+    for (size_t i = 0; names && i < count; i++) {
+        const char *name = json_string_value(json_array_get(list, i));
+        if (!name) return FAIL_METADATA(reader, "columns");
+        names[i] = arena_printf(reader->arena, "%s", name);
+    }
+    schema->names = names;
+    return arena_check(reader->arena, reader->error);
+}
+
+static bool read_schema(Reader *reader, Schema *schema) {
+    json_int_t targets = 0, controls = 0, particles = 0;
+    int feedback = 0;
+    json_t *names = NULL;
+    const char *layout = "", *unit = "";
+    double dt = 0;
+    if (json_unpack(metadata_json(reader, "columns"), "{sI sI so sb ss sI sF ss}", "targets",
+                    &targets, "controls", &controls, "names", &names, "feedback", &feedback,
+                    "layout", &layout, "particles", &particles, "dt", &dt, "dt_unit", &unit) != 0 ||
+        targets < 1 || targets > MAX_COLUMNS || controls < 0 || controls > MAX_COLUMNS ||
+        particles < 0 || particles > MAX_COLUMNS / targets || (particles && !feedback) || dt < 0 ||
+        strcmp(layout, particles ? "flat" : "series") != 0)
+        return FAIL_METADATA(reader, "columns");
+    *schema = (Schema){.targets = (size_t)targets,
+                       .controls = (size_t)controls,
+                       .particles = (size_t)particles,
+                       .feedback = feedback,
+                       .dt = dt,
+                       .dt_unit = arena_printf(reader->arena, "%s", unit)};
+    return arena_check(reader->arena, reader->error) && read_names(reader, names, schema);
+}
+
+static bool read_layers(Reader *reader, Model *model) {
+    const json_t *layers = metadata_json(reader, "layers");
+    const size_t count = json_array_size(layers);
+    if (count > MAX_LAYERS) return FAIL_METADATA(reader, "layers");
+    LayerPlan plans[MAX_LAYERS];
+    for (size_t l = 0; l < count; l++) {
+        const char *kind = "";
+        json_int_t width = 0;
+        if (json_unpack(json_array_get(layers, l), "{ss sI}", "kind", &kind, "width", &width) != 0)
+            return FAIL_METADATA(reader, "layers");
+        if (!cell_find(kind, &plans[l].kind))
+            return FAIL(reader->error, "layer %zu is of the unknown kind \"%s\"", l, kind);
+        plans[l].width = (size_t)width;
+    }
+    return read_network(reader, model, plans, count);
+}
+
+static bool read_window(Reader *reader, Model *model) {
+    const json_t *window = metadata_json(reader, "window");
+    model->window = (size_t)json_integer_value(window);
+    return (json_is_integer(window) && model->window <= MAX_WINDOW) ||
+           FAIL_METADATA(reader, "window");
+}
+
+static bool read_fingerprints(Reader *reader, Fingerprints *seen) {
+    const Tensor *tensor = find(reader, "data.", "fingerprints");
+    if (!tensor) return true;
+    if (!take(reader, "data.", "fingerprints", table(tensor->shape[0], 3))) return false;
+    if (tensor->dtype != DTYPE_I64) return FAIL(reader->error, "the fingerprints are not I64");
+    Fingerprint *items = ARENA_ARRAY(reader->arena, tensor->shape[0], Fingerprint);
+    if (!items) return FAIL_NO_MEMORY(reader->error);
+    *seen = (Fingerprints){tensor->shape[0], memcpy(items, tensor->data, tensor_bytes(tensor))};
+    return true;
+}
+
+static bool read_provenance(Reader *reader, ModelFile *file) {
+    const Schema *schema = &file->model.schema;
+    const char *training = safetensors_metadata(&reader->contents, "training");
+    if (training) file->training = arena_printf(reader->arena, "%s", training);
+    if (!find(reader, "data.", "targets")) return arena_check(reader->arena, reader->error);
+    ColumnStatistics *targets = ARENA_ARRAY(reader->arena, schema->targets, ColumnStatistics);
+    file->targets = targets;
+    return arena_check(reader->arena, reader->error) &&
+           read_table(reader, "data.", "targets", schema->targets, 4, targets) &&
+           read_surroundings(reader, "baseline.", schema, &file->baseline) &&
+           read_fingerprints(reader, &file->seen);
+}
+
+static bool read_own_format(Reader *reader, ModelFile *file) {
+    const json_int_t format = json_integer_value(metadata_json(reader, "eddy_format"));
+    if (format > MODEL_FORMAT)
+        return FAIL(reader->error, "its format is %lld, but this eddy reads up to %d: upgrade it",
+                    format, MODEL_FORMAT);
+    if (format < 1) return FAIL_METADATA(reader, "eddy_format");
+    Schema schema;
+    return read_schema(reader, &schema) && read_surroundings(reader, "", &schema, &file->model) &&
+           read_window(reader, &file->model) && read_layers(reader, &file->model) &&
+           read_provenance(reader, file);
+}
+
+// The cell shows in the shape of the recurrent weights: [gates * width, width].
+static bool plan_recurrent(Reader *reader, const Tensor *weights, LayerPlan *plan) {
+    for (CellKind kind = 0; kind < cell_kernels_scalar.cell_count && weights->rank == 2; kind++)
+        if (cell_shape(kind).recurrent &&
+            weights->shape[0] == cell_shape(kind).gates * weights->shape[1]) {
+            *plan = (LayerPlan){kind, weights->shape[1]};
+            return true;
+        }
+    return FAIL(reader->error, "the tensor \"%s\" is %s, which fits no Elman, LSTM or GRU layer",
+                weights->name, tensor_shape_text(weights).text);
+}
+
+static bool read_state_dict(Reader *reader, Model *model) {
+    const Tensor *first = find(reader, "rnn.", "weight_ih_l0"),
+                 *head = find(reader, "head.", "weight");
+    if (!first || !head || first->rank != 2 || head->rank != 2)
+        return FAIL(reader->error, "not a model: it has neither eddy's metadata nor the matrices "
+                                   "\"rnn.weight_ih_l0\" and \"head.weight\"");
+    LayerPlan plans[MAX_LAYERS + 1];
+    size_t count = 0;
+    for (; count < MAX_LAYERS; count++) {
+        TensorName name;
+        snprintf(name.text, sizeof name.text, "weight_hh_l%zu", count);
+        const Tensor *weights = find(reader, "rnn.", name.text);
+        if (!weights) break;
+        if (!plan_recurrent(reader, weights, &plans[count])) return false;
+    }
+    const size_t inputs = first->shape[1], outputs = head->shape[0];
+    if (inputs > MAX_COLUMNS || outputs > MAX_COLUMNS)
+        return FAIL(reader->error, "it has more than %d inputs or outputs", MAX_COLUMNS);
+    plans[count++] = (LayerPlan){cell_named("identity"), outputs};
+    // With as many outputs as inputs it is taken for a next-step model, so that it can forecast.
+    const bool feedback = inputs == outputs;
+    const Schema schema = {
+        .targets = outputs, .controls = feedback ? 0 : inputs, .feedback = feedback, .dt_unit = ""};
+    return model_create(model, reader->arena, &schema, reader->error) &&
+           read_network(reader, model, plans, count);
+}
+
+static bool read_contents(Reader *reader, ModelFile *file, bool bare) {
+    reader->used = ARENA_ARRAY(&reader->scratch, reader->contents.tensor_count, bool);
+    if (!reader->used) return FAIL_NO_MEMORY(reader->error);
+    if (!(bare ? read_state_dict(reader, &file->model) : read_own_format(reader, file)))
+        return false;
+    for (size_t i = 0; i < reader->contents.tensor_count; i++)
+        if (!reader->used[i])
+            return FAIL(reader->error, "the tensor \"%s\" is no part of a model that eddy runs",
+                        reader->contents.tensors[i].name);
+    return true;
+}
+
+bool model_file_read(ModelFile *file, Arena *arena, const char *path, Notices notices,
+                     Error *error) {
+    *file = (ModelFile){0};
+    Reader reader = {.arena = arena, .error = error};
+    bool read = safetensors_open(&reader.contents, &reader.scratch, path, error);
+    if (read) {
+        const bool bare = !safetensors_metadata(&reader.contents, "eddy_format");
+        read = read_contents(&reader, file, bare);
+        if (!read)
+            error_prefix(error, "%s: ", path);
+        else if (bare && file->model.network.layers[0].kind == cell_named("elman"))
+            notice(notices, "%s does not record its Elman layers' activation; taking tanh", path);
+    }
+    arena_free(&reader.scratch);
+    return read;
+}

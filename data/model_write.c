@@ -1,0 +1,141 @@
+#include "data/model_file.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OTHER_TENSORS = 10 };
+
+typedef struct {
+    Arena arena;
+    Tensor *tensors;
+    size_t count;
+} Draft;
+
+TensorName model_tensor_name(const Network *network, size_t layer, LayerPiece piece) {
+    const char *what = piece == INPUT_WEIGHTS || piece == STATE_WEIGHTS ? "weight" : "bias";
+    TensorName name;
+    if (network->layers[layer].shape.recurrent) {
+        size_t below = 0;
+        for (size_t l = 0; l < layer; l++)
+            below += network->layers[l].shape.recurrent;
+        snprintf(name.text, sizeof name.text, "rnn.%s_%s_l%zu", what,
+                 piece < STATE_WEIGHTS ? "ih" : "hh", below);
+    } else if (layer + 1 == network->layer_count) {
+        snprintf(name.text, sizeof name.text, "head.%s", what);
+    } else {
+        snprintf(name.text, sizeof name.text, "dense%zu.%s", layer, what);
+    }
+    return name;
+}
+
+static void add(Draft *draft, const char *prefix, const char *name, Tensor tensor) {
+    tensor.name = arena_printf(&draft->arena, "%s%s", prefix, name);
+    draft->tensors[draft->count++] = tensor;
+}
+
+static Tensor table(Dtype dtype, size_t rows, size_t columns, const void *data) {
+    return (Tensor){.dtype = dtype, .rank = 2, .shape = {rows, columns}, .data = data};
+}
+
+static void add_network(Draft *draft, const Network *network) {
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const Layer *layer = &network->layers[l];
+        for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
+            const size_t rows = piece_rows(layer), columns = piece_columns(layer, piece);
+            float *plain = ARENA_ARRAY(&draft->arena, rows * columns, float);
+            if (!plain) return;
+            piece_unpack(layer, piece, network->parameters, plain);
+            Tensor tensor = table(DTYPE_F32, rows, columns, plain);
+            tensor.rank = piece == INPUT_BIAS || piece == STATE_BIAS ? 1 : 2;
+            add(draft, "", model_tensor_name(network, l, piece).text, tensor);
+        }
+    }
+}
+
+// Everything in a model but its network.
+static void add_surroundings(Draft *draft, const char *prefix, const Model *model) {
+    const size_t inputs = schema_item_inputs(&model->schema), targets = model->schema.targets;
+    add(draft, prefix, "input.scaling", table(DTYPE_F64, inputs, 2, model->input_scaling));
+    add(draft, prefix, "input.bounds", table(DTYPE_F64, inputs, 2, model->input_bounds));
+    add(draft, prefix, "output.scaling", table(DTYPE_F64, targets, 2, model->output_scaling));
+    const LinearPath *path = &model->linear;
+    const size_t length = path->rows * inputs;
+    float *weights = ARENA_ARRAY(&draft->arena, targets * length, float);
+    if (!length || !weights) return;
+    for (size_t target = 0; target < targets; target++)
+        memcpy(weights + target * length, path->weights + target * path->stride,
+               length * sizeof(float));
+    add(draft, prefix, "linear.weight",
+        (Tensor){.dtype = DTYPE_F32,
+                 .rank = 3,
+                 .shape = {targets, path->rows, inputs},
+                 .data = weights});
+}
+
+// Takes the value over. NULL, with the arena exhausted, if any of it could not be made.
+static const char *json_text(Arena *arena, json_t *value) {
+    char *text = json_dumps(value, JSON_COMPACT);
+    json_decref(value);
+    arena->exhausted |= !text;
+    return text && arena_adopt(arena, text, free) ? text : NULL;
+}
+
+static json_t *appended(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) == 0) return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *layers_json(const Network *network) {
+    json_t *layers = json_array();
+    for (size_t l = 0; l < network->layer_count; l++)
+        layers = appended(layers, json_pack("{ss sI}", "kind", cell_name(network->layers[l].kind),
+                                            "width", (json_int_t)network->layers[l].width));
+    return layers;
+}
+
+static json_t *schema_json(const Schema *schema) {
+    json_t *names = json_array();
+    for (size_t i = 0; schema->names && i < schema->targets + schema->controls; i++)
+        names = appended(names, json_string(schema->names[i]));
+    return json_pack("{sI sI so sb ss sI sf ss}", "targets", (json_int_t)schema->targets,
+                     "controls", (json_int_t)schema->controls, "names", names, "feedback",
+                     schema->feedback, "layout", schema_layout_name(schema), "particles",
+                     (json_int_t)schema->particles, "dt", schema->dt, "dt_unit",
+                     schema->dt_unit ? schema->dt_unit : "");
+}
+
+static bool save(Draft *draft, const ModelFile *file, const char *path, Error *error) {
+    Arena *arena = &draft->arena;
+    const Model *model = &file->model;
+    draft->tensors =
+        ARENA_ARRAY(arena, model->network.layer_count * PIECE_COUNT + MOST_OTHER_TENSORS, Tensor);
+    if (!draft->tensors) return FAIL_NO_MEMORY(error);
+    add_surroundings(draft, "", model);
+    if (file->targets) {
+        add_surroundings(draft, "baseline.", &file->baseline);
+        add(draft, "data.", "targets", table(DTYPE_F64, model->schema.targets, 4, file->targets));
+        if (file->seen.count)
+            add(draft, "data.", "fingerprints",
+                table(DTYPE_I64, file->seen.count, 3, file->seen.items));
+    }
+    add_network(draft, &model->network);
+    const MetadataEntry metadata[] = {
+        {"eddy_format", arena_printf(arena, "%d", MODEL_FORMAT)},
+        {"layers", json_text(arena, layers_json(&model->network))},
+        {"mode", model->window ? "windowed" : "streaming"},
+        {"window", arena_printf(arena, "%zu", model->window)},
+        {"columns", json_text(arena, schema_json(&model->schema))},
+        {"training", file->training ? file->training : "{}"},
+    };
+    const Safetensors contents = {draft->tensors, draft->count, metadata, COUNT_OF(metadata)};
+    return arena_check(arena, error) && safetensors_save(path, &contents, error);
+}
+
+bool model_file_write(const ModelFile *file, const char *path, Error *error) {
+    Draft draft = {0};
+    const bool saved = save(&draft, file, path, error);
+    arena_free(&draft.arena);
+    return saved;
+}

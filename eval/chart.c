@@ -1,0 +1,217 @@
+#include "eval/chart.h"
+
+#include "base/sizes.h"
+#include "data/file.h"
+
+#include <cairo-pdf.h>
+#include <cairo-svg.h>
+#include <math.h>
+
+// In points; a PNG has PNG_SCALE pixels for each.
+enum { WIDTH = 480, HEIGHT = 320, LEFT = 66, RIGHT = 20, TOP = 56, BOTTOM = 46, PNG_SCALE = 2 };
+enum { MOST_DECADES = 12 };
+
+// Okabe and Ito's colours, which colour-blind readers can tell apart; then ink.
+static const unsigned COLOURS[] = {0x0072b2, 0xe69f00, 0x009e73, 0xd55e00,
+                                   0xcc79a7, 0x56b4e9, 0x999999, 0x222222};
+
+// A logarithmic axis holds exponents.
+typedef struct {
+    double low, high, tick;
+    bool logarithmic;
+} Axis;
+
+static void set_colour(cairo_t *cr, unsigned rgb) {
+    cairo_set_source_rgb(cr, (rgb >> 16) / 255.0, (rgb >> 8 & 255) / 255.0, (rgb & 255) / 255.0);
+}
+
+static double axis_value(const Axis *axis, double value) {
+    return axis->logarithmic ? log10(value) : value;
+}
+
+static double axis_share(const Axis *axis, double on_axis) {
+    return (on_axis - axis->low) / (axis->high - axis->low);
+}
+
+static Axis fit_axis(const Chart *chart, bool vertical) {
+    Axis axis = {INFINITY, -INFINITY, 1, vertical && chart->log_y};
+    for (size_t l = 0; l < (chart->framing_lines ? chart->framing_lines : chart->line_count); l++)
+        for (size_t i = 0; i < chart->lines[l].count; i++) {
+            const double v =
+                axis_value(&axis, (vertical ? chart->lines[l].y : chart->lines[l].x)[i]);
+            if (!isfinite(v)) continue;
+            axis.low = fmin(axis.low, v);
+            axis.high = fmax(axis.high, v);
+        }
+    if (axis.low > axis.high) axis.low = axis.high = 0;
+    if (axis.logarithmic) axis.high = fmin(axis.high, axis.low + MOST_DECADES);
+    const double span = axis.high - axis.low, least = 1e-9 * fabs(axis.high);
+    const double margin = span <= least ? fmax(0.5, 1e3 * least) : vertical ? 0.06 * span : 0;
+    axis.low -= margin;
+    axis.high += margin;
+    const double rough = (axis.high - axis.low) / 7, decade = pow(10, floor(log10(rough)));
+    axis.tick = decade * (rough > 5 * decade   ? 10
+                          : rough > 2 * decade ? 5
+                          : rough > decade     ? 2
+                                               : 1);
+    if (axis.logarithmic) axis.tick = ceil(rough);
+    return axis;
+}
+
+// `align` is the share of the text's width that lies left of x. Returns the width.
+static double draw_text(cairo_t *cr, double x, double y, double align, const char *text) {
+    cairo_text_extents_t extents;
+    cairo_text_extents(cr, text, &extents);
+    cairo_move_to(cr, x - align * extents.x_advance, y);
+    cairo_show_text(cr, text);
+    cairo_new_path(cr);
+    return extents.x_advance;
+}
+
+static double to_x(const Axis *axis, double on_axis) {
+    return LEFT + axis_share(axis, on_axis) * (WIDTH - LEFT - RIGHT);
+}
+
+// Held near the frame, since cairo's coordinates overflow on a diverged forecast.
+static double to_y(const Axis *axis, double on_axis) {
+    const double share = fmax(-20, fmin(axis_share(axis, on_axis), 20));
+    return HEIGHT - BOTTOM - share * (HEIGHT - TOP - BOTTOM);
+}
+
+static void draw_tick(cairo_t *cr, const Axis *axis, bool vertical, double on_axis) {
+    if (on_axis < axis->low || on_axis > axis->high) return;
+    const double x = vertical ? LEFT : to_x(axis, on_axis);
+    const double y = vertical ? to_y(axis, on_axis) : HEIGHT - BOTTOM;
+    set_colour(cr, 0xe4e4e4);
+    cairo_move_to(cr, x, y);
+    cairo_line_to(cr, vertical ? WIDTH - RIGHT : x, vertical ? y : TOP);
+    cairo_stroke(cr);
+    char label[32];
+    snprintf(label, sizeof label, "%.7g", axis->logarithmic ? pow(10, on_axis) : on_axis + 0.0);
+    set_colour(cr, 0x555555);
+    draw_text(cr, vertical ? x - 5 : x, y + (vertical ? 3.5 : 15), vertical ? 1 : 0.5, label);
+}
+
+static void draw_ticks(cairo_t *cr, const Axis *axis, bool vertical) {
+    const double first = floor(axis->low / axis->tick), span = axis->high - axis->low;
+    for (int i = 0; i <= MOST_DECADES; i++) {
+        const double on_axis = (first + i) * axis->tick;
+        draw_tick(cr, axis, vertical, on_axis);
+        for (int digit = 2; axis->logarithmic && span < 2.5 && digit < 10; digit++)
+            if (digit == 2 || digit == 5 || span < 0.8)
+                draw_tick(cr, axis, vertical, on_axis + log10(digit));
+    }
+}
+
+static void set_pen(cairo_t *cr, const ChartLine *line) {
+    set_colour(cr, COLOURS[line->colour % COUNT_OF(COLOURS)]);
+    cairo_set_dash(cr, (const double[]){4, 3}, line->dashed ? 2 : 0, 0);
+    cairo_set_line_width(cr, 1.5);
+}
+
+static void draw_line(cairo_t *cr, const ChartLine *line, const Axis *across, const Axis *up) {
+    set_pen(cr, line);
+    for (size_t i = 0; i < line->count; i++) {
+        const double y = axis_value(up, line->y[i]);
+        if (!isfinite(y))
+            cairo_stroke(cr);
+        else if (line->count > 1)
+            cairo_line_to(cr, to_x(across, line->x[i]), to_y(up, y));
+        else
+            cairo_arc(cr, to_x(across, line->x[i]), to_y(up, y), 2, 0, 2 * M_PI);
+    }
+    cairo_stroke(cr);
+}
+
+static void draw_legend(cairo_t *cr, const Chart *chart) {
+    double x = LEFT;
+    for (const ChartLine *line = chart->lines; line < chart->lines + chart->line_count; line++) {
+        if (!line->label) continue;
+        set_pen(cr, line);
+        cairo_move_to(cr, x, TOP - 13);
+        cairo_rel_line_to(cr, 16, 0);
+        cairo_stroke(cr);
+        set_colour(cr, COLOURS[CHART_INK]);
+        x += 32 + draw_text(cr, x + 20, TOP - 9.5, 0, line->label);
+    }
+}
+
+static void draw_chart(cairo_t *cr, const Chart *chart) {
+    const Axis across = fit_axis(chart, false), up = fit_axis(chart, true);
+    set_colour(cr, COLOURS[CHART_INK]);
+    cairo_set_font_size(cr, 13);
+    draw_text(cr, LEFT, 26, 0, chart->title);
+    cairo_set_font_size(cr, 10);
+    draw_text(cr, (LEFT + WIDTH - RIGHT) / 2.0, HEIGHT - 13, 0.5, chart->x_label);
+    cairo_save(cr);
+    cairo_rotate(cr, -M_PI / 2);
+    draw_text(cr, -(TOP + HEIGHT - BOTTOM) / 2.0, 16, 0.5, chart->y_label);
+    cairo_restore(cr);
+    cairo_set_line_width(cr, 0.75);
+    draw_ticks(cr, &across, false);
+    draw_ticks(cr, &up, true);
+    set_colour(cr, 0xaaaaaa);
+    cairo_rectangle(cr, LEFT, TOP, WIDTH - LEFT - RIGHT, HEIGHT - TOP - BOTTOM);
+    cairo_stroke(cr);
+    draw_legend(cr, chart);
+    cairo_rectangle(cr, LEFT, TOP, WIDTH - LEFT - RIGHT, HEIGHT - TOP - BOTTOM);
+    cairo_clip(cr);
+    for (size_t l = chart->line_count; l-- > 0;) // the first on top
+        draw_line(cr, &chart->lines[l], &across, &up);
+}
+
+static cairo_status_t draw_charts(cairo_surface_t *surface, const Chart *charts, size_t count) {
+    cairo_t *cr = cairo_create(surface);
+    set_colour(cr, 0xffffff);
+    cairo_paint(cr);
+    cairo_select_font_face(cr, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_set_line_join(cr, CAIRO_LINE_JOIN_ROUND);
+    for (size_t i = 0; i < count; i++) {
+        const size_t left = i % 2 * WIDTH, top = i / 2 * HEIGHT;
+        cairo_save(cr);
+        cairo_translate(cr, (double)left, (double)top);
+        draw_chart(cr, &charts[i]);
+        cairo_restore(cr);
+    }
+    const cairo_status_t status = cairo_status(cr);
+    cairo_destroy(cr);
+    return status;
+}
+
+// output_commit reports a failure, with its cause.
+static cairo_status_t write_bytes(void *stream, const unsigned char *bytes, unsigned size) {
+    fwrite(bytes, 1, size, stream);
+    return CAIRO_STATUS_SUCCESS;
+}
+
+static bool render(const char *path, FILE *stream, const Chart *charts, size_t count,
+                   Error *error) {
+    const int width = (int)size_min(count, 2) * WIDTH, height = (int)divide_up(count, 2) * HEIGHT;
+    const bool png = path_has_extension(path, ".png");
+    cairo_surface_t *surface =
+        png ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, width * PNG_SCALE, height * PNG_SCALE)
+        : path_has_extension(path, ".svg")
+            ? cairo_svg_surface_create_for_stream(write_bytes, stream, width, height)
+            : cairo_pdf_surface_create_for_stream(write_bytes, stream, width, height);
+    if (png) cairo_surface_set_device_scale(surface, PNG_SCALE, PNG_SCALE);
+    cairo_status_t status = draw_charts(surface, charts, count);
+    if (png && !status) status = cairo_surface_write_to_png_stream(surface, write_bytes, stream);
+    cairo_surface_destroy(surface);
+    return !status || FAIL(error, "%s: %s", path, cairo_status_to_string(status));
+}
+
+bool chart_check_path(const char *path, Error *error) {
+    return path_has_extension(path, ".png") || path_has_extension(path, ".svg") ||
+           path_has_extension(path, ".pdf") ||
+           FAIL_WRONG_CALL(error, "%s: a chart's name ends in .png, .svg or .pdf", path);
+}
+
+bool charts_save(const char *path, const Chart *charts, size_t count, Error *error) {
+    if (!chart_check_path(path, error)) return false;
+    Arena arena = {0};
+    OutputFile *file = output_create(&arena, path, error);
+    const bool saved = file && render(path, output_stream(file), charts, count, error) &&
+                       output_commit(file, error);
+    arena_free(&arena);
+    return saved;
+}

@@ -1,0 +1,38 @@
+// Line charts, as PNG, SVG or PDF.
+#ifndef EVAL_CHART_H
+#define EVAL_CHART_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+enum { MOST_CHART_LINES = 10, CHART_INK = 7 };
+
+// Points that are not finite leave a break.
+typedef struct {
+    const char *label;
+    const double *x, *y;
+    size_t count;
+    size_t colour; // 0 to 6, or CHART_INK
+    bool dashed;
+} ChartLine;
+
+typedef struct {
+    const char *title, *x_label, *y_label;
+    bool log_y;
+    size_t framing_lines; // only the first so many set the axes; 0 for all
+    size_t line_count;
+    ChartLine lines[MOST_CHART_LINES];
+} Chart;
+
+static inline void chart_add(Chart *chart, ChartLine line) {
+    if (chart->line_count < MOST_CHART_LINES) chart->lines[chart->line_count++] = line;
+}
+
+// Whether the extension names a format.
+bool chart_check_path(const char *path, Error *error);
+
+// Draws the charts two abreast.
+bool charts_save(const char *path, const Chart *charts, size_t count, Error *error);
+
+#endif

@@ -1,0 +1,13 @@
+// The charts of training and evaluation.
+#ifndef EVAL_PLOTS_H
+#define EVAL_PLOTS_H
+
+#include "eval/evaluation.h"
+#include "train/fit.h"
+
+bool plot_learning(const char *path, const FitOutcome *fit, Error *error);
+
+// The error against the horizon, and the first forecast over the truth.
+bool plot_evaluation(const char *path, const Evaluation *evaluation, Error *error);
+
+#endif

@@ -1,0 +1,119 @@
+#include "eval/timing.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+enum { MOST_SAMPLES = 1 << 16, RANDOM_ROWS = 256 };
+static const double LEAST_SAMPLE_SECONDS = 2e-5; // or reading the clock would show
+
+static int ascending(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double time_repeats(void (*work)(void *), void *context, size_t repeats) {
+    const double started = clock_seconds();
+    for (size_t i = 0; i < repeats; i++)
+        work(context);
+    return (clock_seconds() - started) / (double)repeats;
+}
+
+bool time_calls(Timing *timing, void (*work)(void *), void *context, double seconds, Error *error) {
+    double *samples = malloc(MOST_SAMPLES * sizeof *samples);
+    if (!samples) return FAIL_NO_MEMORY(error);
+    work(context);
+    const double once = fmax(time_repeats(work, context, 1), 1e-8);
+    const size_t repeats = (size_t)ceil(LEAST_SAMPLE_SECONDS / once);
+    const double end = clock_seconds() + seconds;
+    size_t count = 0;
+    while (count < MOST_SAMPLES && (count < 3 || clock_seconds() < end))
+        samples[count++] = time_repeats(work, context, repeats);
+
+    qsort(samples, count, sizeof *samples, ascending);
+    *timing = (Timing){.median = samples[count / 2], .p99 = samples[count * 99 / 100]};
+    for (size_t i = 0; i < count; i++)
+        timing->mean += samples[i] / (double)count;
+    for (size_t i = 0; i < count; i++)
+        timing->deviation += pow(samples[i] - timing->mean, 2) / (double)(count - 1);
+    timing->deviation = sqrt(timing->deviation);
+    free(samples);
+    return true;
+}
+
+static float *random_values(Arena *arena, size_t count) {
+    float *values = ARENA_ARRAY(arena, count, float);
+    const RandomKey key = random_key(0, RANDOM_SAMPLE, 0, 0);
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = random_normal(key, i);
+    return values;
+}
+
+typedef struct {
+    eddy_stream *stream;
+    const float *inputs;
+    float *outputs;
+} Frame;
+
+static void run_frame(void *context) {
+    const Frame *frame = context;
+    eddy_stream_step(frame->stream, frame->inputs, frame->outputs);
+}
+
+bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options options,
+                 double seconds, Error *error) {
+    const eddy_model_info info = eddy_info(model);
+    Arena arena = {0};
+    Frame frame = {stream_create(&arena, model, options, error),
+                   random_values(&arena, options.runs * info.inputs),
+                   ARENA_ARRAY(&arena, options.runs * info.outputs, float)};
+    const bool timed = frame.stream && arena_check(&arena, error) &&
+                       time_calls(timing, run_frame, &frame, seconds, error);
+    arena_free(&arena);
+    return timed;
+}
+
+typedef struct {
+    Examples examples;
+    size_t inputs, outputs;
+    const float *values; // rows overlap: each starts one value after the last
+    Backend *backend;
+    Sequence *batch;
+    size_t steps_done;
+} Drill;
+
+static size_t gather_random(const Examples *examples, size_t thread, Sequence sequence, Slot slot) {
+    (void)thread;
+    const Drill *drill = (const Drill *)examples;
+    for (size_t step = 0; step < sequence.length; step++) {
+        const float *row = drill->values + (sequence.span + step) % RANDOM_ROWS;
+        matrix_set_row(slot.inputs, step * slot.row_step, row, drill->inputs);
+        if (step >= slot.first_scored)
+            matrix_set_row(slot.targets, step * slot.row_step, row + drill->inputs, drill->outputs);
+    }
+    return (sequence.length - slot.first_scored) * drill->outputs;
+}
+
+static void run_training_step(void *context) {
+    Drill *drill = context;
+    backend_learn(drill->backend, &drill->examples, drill->batch, drill->steps_done++);
+    backend_update(drill->backend, (Update){.rate = 1e-3});
+}
+
+bool time_training(Timing *timing, const Network *network, BackendOptions options, double seconds,
+                   Error *error) {
+    const size_t inputs = network->layers[0].inputs;
+    const size_t outputs = network->layers[network->layer_count - 1].width;
+    Arena arena = {0};
+    Drill drill = {.examples.gather = gather_random,
+                   .inputs = inputs,
+                   .outputs = outputs,
+                   .values = random_values(&arena, RANDOM_ROWS + inputs + outputs),
+                   .backend = backend_create(&arena, network, options, error),
+                   .batch = ARENA_ARRAY(&arena, options.batch_size, Sequence)};
+    for (size_t i = 0; drill.batch && i < options.batch_size; i++)
+        drill.batch[i] = (Sequence){.span = (uint32_t)i, .length = (uint32_t)options.steps};
+    const bool timed = drill.backend && arena_check(&arena, error) &&
+                       time_calls(timing, run_training_step, &drill, seconds, error);
+    arena_free(&arena);
+    return timed;
+}

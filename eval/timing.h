@@ -1,0 +1,23 @@
+// Times a model's frames and training steps, on random numbers.
+#ifndef EVAL_TIMING_H
+#define EVAL_TIMING_H
+
+#include "infer/runtime.h"
+#include "train/backend.h"
+
+typedef struct {
+    double mean, median, deviation, p99; // seconds
+} Timing;
+
+// Calls `work` for about `seconds`, after two calls to warm up, and at least three times.
+bool time_calls(Timing *timing, void (*work)(void *), void *context, double seconds, Error *error);
+
+// One new output for every run, through eddy_stream_step.
+bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options options,
+                 double seconds, Error *error);
+
+// Gathering, forward, backward and Adam. It changes the network's parameters.
+bool time_training(Timing *timing, const Network *network, BackendOptions options, double seconds,
+                   Error *error);
+
+#endif

@@ -1,0 +1,26 @@
+// What stands behind eddy.h's handles, for the parts of eddy that hold a model in memory.
+#ifndef INFER_RUNTIME_H
+#define INFER_RUNTIME_H
+
+#include "infer/eddy.h"
+#include "nn/model.h"
+
+struct eddy_model {
+    Model model;
+    Isa isa;
+    Arena arena; // empty where the model is borrowed
+};
+
+// A handle on a model that the caller keeps alive.
+static inline eddy_model eddy_borrow(const Model *model, Isa isa) {
+    return (eddy_model){.model = *model, .isa = isa};
+}
+
+// eddy_stream_create, in the caller's arena.
+eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
+                           Error *error);
+
+// Ends a public function that failed: frees the arena, passes the message on, and gives NULL.
+void *eddy_give_up(Arena *arena, const Error *cause, eddy_error *error);
+
+#endif

@@ -1,0 +1,27 @@
+// PyTorch's results in tests/golden.
+#ifndef TESTS_INFER_GOLDEN_H
+#define TESTS_INFER_GOLDEN_H
+
+#include "data/model_file.h"
+
+enum { GOLDEN_CELLS = 3, GOLDEN_RUNS = 4, GOLDEN_STEPS = 9, GOLDEN_INPUTS = 7, GOLDEN_OUTPUTS = 5 };
+
+// Runs a test for each cell on each instruction set; golden_open(_i) gives the case.
+#define add_golden_test(tests, test)                                                               \
+    tcase_add_loop_test(tests, test, 0, GOLDEN_CELLS *((int)isa_best() + 1))
+
+typedef struct {
+    Isa isa;
+    const char *path;
+    Model model;
+    Safetensors expected;
+} Golden;
+
+Golden golden_open(int index);
+float *golden_values(const Golden *golden, const char *name);
+void assert_golden(const Golden *golden, const char *name, const float *actual, double tolerance);
+
+// The model's outputs for `x`, through eddy.h: [runs, steps, outputs].
+float *golden_predict(const Golden *golden, long window);
+
+#endif

@@ -1,0 +1,160 @@
+#include "infer/runtime.h"
+#include "tests/infer/golden.h"
+#include "tests/nn/reference.h"
+#include "tests/support/test.h"
+
+#include <float.h>
+#include <string.h>
+
+START_TEST(both_modes_match_pytorch) {
+    const Golden golden = golden_open(_i);
+    assert_golden(&golden, "y", golden_predict(&golden, EDDY_MODEL_WINDOW), 1e-5);
+    assert_golden(&golden, "y_window4", golden_predict(&golden, 4), 1e-5);
+}
+END_TEST
+
+static eddy_stream *open_stream(const Model *model, Isa isa, eddy_stream_options options) {
+    const eddy_model handle = eddy_borrow(model, isa);
+    eddy_stream *stream = stream_create(&arena, &handle, options, &error);
+    assert_ok(stream);
+    return stream;
+}
+
+static void check_against_reference(Isa isa, uint64_t seed, eddy_stream_options options) {
+    enum { STEPS = 7 };
+    const Network network = random_network(seed);
+    const size_t inputs = network.layers[0].inputs, outputs = network_outputs(&network);
+    Model model;
+    assert_ok(
+        model_create(&model, &arena, &(Schema){.targets = outputs, .controls = inputs}, &error));
+    model.network = network;
+    eddy_stream *stream = open_stream(&model, isa, options);
+    const Reference reference = reference_of(&network);
+    const float *x = random_floats(options.runs * STEPS * inputs, seed); // [runs, steps, inputs]
+    float *frame = ARENA_ARRAY(&arena, options.runs * (inputs + 2 * outputs), float);
+    float *actual = frame + options.runs * inputs, *expected = actual + options.runs * outputs;
+    for (size_t t = 0; t < STEPS; t++) {
+        const size_t seen = size_min(t + 1, options.window ? (size_t)options.window : STEPS);
+        for (size_t run = 0; run < options.runs; run++) {
+            const float *now = x + (run * STEPS + t) * inputs;
+            memcpy(frame + run * inputs, now, inputs * sizeof(float));
+            const double *y = reference_run(&reference, now - (seen - 1) * inputs, seen);
+            for (size_t i = 0; i < outputs; i++)
+                expected[run * outputs + i] = (float)y[(seen - 1) * outputs + i];
+        }
+        eddy_stream_step(stream, frame, actual);
+        assert_close("outputs", actual, expected, options.runs * outputs, 1e-5);
+    }
+}
+
+START_TEST(batches_windows_and_threads_match_the_reference) {
+    const eddy_stream_options cases[] = {{1, 1, 0, 1},  {1, 2, 1, 1},  {5, 3, 3, 1},
+                                         {13, 1, 0, 1}, {67, 2, 3, 1}, {2, 1, 20, 1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_against_reference((Isa)_i, i + 1, cases[i]);
+}
+END_TEST
+
+// next = 1e8 + 0.5 (now - 1e8) + 0.25 (before - 1e8) + 2 control
+static Model linear_series_model(void) {
+    Model model;
+    const Schema schema = {.targets = 1, .controls = 1, .feedback = true};
+    assert_ok(model_create(&model, &arena, &schema, &error));
+    assert_ok(linear_path_create(&model.linear, &arena, &schema, 2, &error));
+    model.input_scaling[0] = model.output_scaling[0] = (Scaling){1e8, 4};
+    model.input_bounds[1] = (Bounds){-1, 1};
+    memcpy(model.linear.weights, (const float[]){0.25F, 0, 0.5F, 0.5F}, 4 * sizeof(float));
+    return model;
+}
+
+START_TEST(closed_loop_feeds_back_in_the_datas_units) {
+    const Model model = linear_series_model();
+    eddy_stream *stream = open_stream(&model, isa_best(), eddy_default_stream_options());
+    eddy_stream_observe(stream, 0, &(double){1e8 + 1}, NULL);
+    ck_assert_uint_eq(eddy_stream_control(stream, 0, &(double){1}), 0);
+    const double expected[] = {2.75, 3.625, 4.5}; // the first row stands in for the one before
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        eddy_stream_advance(stream);
+        ck_assert_double_eq_tol(*eddy_stream_targets(stream, 0) - 1e8, expected[i], 1e-6);
+    }
+    ck_assert_uint_eq(eddy_stream_control(stream, 0, &(double){2.5}), EDDY_OUT_OF_RANGE);
+}
+END_TEST
+
+START_TEST(a_window_also_limits_the_linear_path) {
+    const Model model = linear_series_model();
+    eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 1, 1});
+    for (int row = 100; row >= 4; row -= 96) {
+        eddy_stream_observe(stream, 0, &(double){1e8 + row}, NULL);
+        eddy_stream_advance(stream);
+    }
+    ck_assert_double_eq_tol(*eddy_stream_targets(stream, 0) - 1e8, 3, 1e-6);
+}
+END_TEST
+
+START_TEST(dispersion_moves_particles_but_is_not_fed_back) {
+    Model model;
+    const Schema schema = {.targets = 2, .particles = 3, .dt = 0.5};
+    assert_ok(
+        model_create_persistence(&model, &arena, &schema, (Scaling[2]){{0, 1}, {0, 1}}, &error));
+    eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 0, 0.25});
+    eddy_stream_reset(stream, 0, 2);
+    eddy_stream_observe(stream, 0, (const double[]){1, 5, 3, 7, 99, 99}, (const double[6]){0});
+    for (int step = 0; step < 3; step++)
+        eddy_stream_advance(stream);
+    const double velocities[] = {1.75, 5, 2.25, 7, 0, 0},
+                 positions[] = {2.25, 7.5, 3.75, 10.5, 0, 0};
+    for (size_t i = 0; i < 6; i++) {
+        ck_assert_double_eq_tol(eddy_stream_targets(stream, 0)[i], velocities[i], 1e-6);
+        ck_assert_double_eq_tol(eddy_stream_positions(stream, 0)[i], positions[i], 1e-6);
+    }
+}
+END_TEST
+
+START_TEST(nan_is_reported_and_spoils_only_its_run_until_a_reset) {
+    const Golden golden = golden_open(1);
+    eddy_stream *stream =
+        open_stream(&golden.model, isa_best(), (eddy_stream_options){2, 1, _i, 1});
+    const float *x = golden_values(&golden, "x"), *y = golden_values(&golden, "y");
+    float frame[2][GOLDEN_INPUTS] = {{NAN}}, outputs[2][GOLDEN_OUTPUTS];
+    memcpy(frame[1], x, sizeof frame[1]);
+    ck_assert_uint_eq(eddy_stream_step(stream, frame[0], outputs[0]), EDDY_NOT_FINITE);
+    assert_close("the other run", outputs[1], y, GOLDEN_OUTPUTS, 1e-5);
+    eddy_stream_reset(stream, 0, 1);
+    memcpy(frame[0], x, sizeof frame[0]);
+    ck_assert_uint_eq(eddy_stream_step(stream, frame[0], outputs[0]), 0);
+    assert_close("after the reset", outputs[0], y, GOLDEN_OUTPUTS, 1e-5);
+}
+END_TEST
+
+START_TEST(the_public_calls_load_run_and_refuse) {
+    eddy_error failure;
+    ck_assert_ptr_null(eddy_load("tests/golden/absent.safetensors", &failure));
+    assert_contains(failure.message, "absent.safetensors");
+    eddy_model *model = eddy_load("tests/golden/gru.safetensors", &failure);
+    ck_assert_ptr_nonnull(model);
+    ck_assert_uint_eq(eddy_info(model).inputs, GOLDEN_INPUTS);
+    ck_assert_ptr_null(eddy_stream_create(model, (eddy_stream_options){0, 1, 0, 1}, &failure));
+    assert_contains(failure.message, "runs");
+
+    eddy_stream *stream = eddy_stream_create(model, eddy_default_stream_options(), NULL);
+    const Golden golden = golden_open(2);
+    float outputs[GOLDEN_OUTPUTS];
+    eddy_stream_step(stream, golden_values(&golden, "x"), outputs);
+    assert_close("y", outputs, golden_values(&golden, "y"), GOLDEN_OUTPUTS, 1e-5);
+    const volatile float tiny = FLT_MIN;
+    ck_assert_msg(tiny / 4 > 0, "the caller's denormals are still flushed");
+    eddy_stream_free(stream);
+    eddy_model_free(model);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_golden_test(tests, both_modes_match_pytorch);
+    add_test_for_each_isa(tests, batches_windows_and_threads_match_the_reference);
+    tcase_add_test(tests, closed_loop_feeds_back_in_the_datas_units);
+    tcase_add_test(tests, a_window_also_limits_the_linear_path);
+    tcase_add_test(tests, dispersion_moves_particles_but_is_not_fed_back);
+    tcase_add_loop_test(tests, nan_is_reported_and_spoils_only_its_run_until_a_reset, 0, 3);
+    tcase_add_test(tests, the_public_calls_load_run_and_refuse);
+}

@@ -1,0 +1,23 @@
+// The networks' equations once more, in the plainest form: double precision, PyTorch's layout.
+#ifndef TESTS_NN_REFERENCE_H
+#define TESTS_NN_REFERENCE_H
+
+#include "nn/network.h"
+
+typedef struct {
+    const Network *network;
+    double *pieces[MAX_LAYERS][PIECE_COUNT];
+    const double *masks[MAX_LAYERS]; // factors on a layer's output, [steps, width]; or NULL
+} Reference;
+
+Reference reference_of(const Network *network);
+
+// One sequence from a zero state: [steps, inputs] to [steps, outputs].
+double *reference_run(const Reference *reference, const float *inputs, size_t steps);
+
+// Random weights and odd sizes, with every kind of layer among successive seeds.
+Network random_network(uint64_t seed);
+
+size_t network_outputs(const Network *network);
+
+#endif

@@ -1,0 +1,243 @@
+// The CPU back end. The batch is cut into shards, each with its own tape and gradient, and a group
+// of threads works on each. Small networks get a shard for every thread, so no thread waits within
+// a pass. Large ones are shared out by units, so each thread reads only a part of the weights.
+#include "train/backend.h"
+
+#include "nn/tape.h"
+#include "train/optimizer.h"
+
+enum {
+    LARGE_NETWORK = 400000, // parameters: more than a second-level cache holds
+    LEAST_BLOCKS_A_THREAD = 4,
+    LEAST_SHARD_ROWS = 8,
+    COLD_STEPS = 4, // after a zero state in mid-run, which are not scored
+};
+
+typedef struct {
+    Tape tape;
+    Matrix targets; // NaN where nothing is scored
+    float *gradient;
+    size_t *resume_after;
+} Shard;
+
+typedef struct {
+    _Alignas(64) Loss loss; // a cache line for each thread
+    double gradient_squares;
+} Partial;
+
+struct Backend {
+    const Network *network;
+    BackendOptions options;
+    const OptimizerKernels *kernels;
+    size_t shard_count, threads;
+    Shard *shards;
+    Partial *partials;
+    float *mean, *variance;
+    size_t updates;
+    Loss loss;
+};
+
+static void share_out(Backend *backend) {
+    const Network *network = backend->network;
+    const size_t threads = backend->options.threads;
+    size_t blocks = 0;
+    for (size_t l = 0; l < network->layer_count; l++)
+        blocks = size_max(blocks, network->layers[l].blocks);
+    const size_t most_members =
+        network->size < LARGE_NETWORK ? 1 : size_clamp(blocks / LEAST_BLOCKS_A_THREAD, 1, threads);
+    backend->shard_count = size_clamp(backend->options.batch_size / LEAST_SHARD_ROWS, 1,
+                                      divide_up(threads, most_members));
+    backend->threads =
+        backend->shard_count * size_min(threads / backend->shard_count, most_members);
+}
+
+static size_t output_blocks(const Network *network) {
+    return network->layers[network->layer_count - 1].blocks;
+}
+
+static bool shard_create(const Backend *backend, size_t index, Arena *arena, Error *error) {
+    const BackendOptions *options = &backend->options;
+    const Range own = range_share(options->batch_size, index, backend->shard_count);
+    Shard *shard = &backend->shards[index];
+    *shard = (Shard){
+        .tape = {.network = backend->network,
+                 .kernels = kernels_for(options->isa),
+                 .steps = options->steps,
+                 .sequences = range_size(own),
+                 .first_scored = options->last_step_only ? options->steps - 1 : 0,
+                 .dropout = {options->dropout, options->seed, 0, own.begin, options->batch_size}},
+        .targets =
+            matrix_create(arena, options->steps * range_size(own), output_blocks(backend->network)),
+        .gradient = ARENA_ARRAY(arena, backend->network->size, float),
+        .resume_after = ARENA_ARRAY(arena, range_size(own), size_t)};
+    return tape_prepare(&shard->tape, arena, backend->threads, error);
+}
+
+Backend *backend_create(Arena *arena, const Network *network, BackendOptions options,
+                        Error *error) {
+    Backend *backend = ARENA_NEW(arena, Backend);
+    if (!arena_check(arena, error)) return NULL;
+    *backend = (Backend){.network = network,
+                         .options = options,
+                         .kernels = optimizer_kernels(options.isa),
+                         .mean = ARENA_ARRAY(arena, network->size, float),
+                         .variance = ARENA_ARRAY(arena, network->size, float)};
+    share_out(backend);
+    backend->shards = ARENA_ARRAY(arena, backend->shard_count, Shard);
+    backend->partials = ARENA_ARRAY(arena, backend->threads, Partial);
+    if (!arena_check(arena, error)) return NULL;
+    for (size_t index = 0; index < backend->shard_count; index++)
+        if (!shard_create(backend, index, arena, error)) return NULL;
+    return backend;
+}
+
+typedef struct {
+    Backend *backend;
+    const Examples *examples;
+    const Sequence *batch;
+} Lesson;
+
+// The rows of a shard that the loss looks at.
+static Range scored_rows(const Tape *tape) {
+    return (Range){tape->first_scored * tape->sequences, tape->steps * tape->sequences};
+}
+
+static void forget_targets(const Shard *shard, Range blocks) {
+    const Range rows = scored_rows(&shard->tape);
+    for (size_t block = blocks.begin; block < blocks.end; block++) {
+        float *values = matrix_from(shard->targets, rows.begin, block).data;
+        for (size_t i = 0; i < range_size(rows) * PANEL; i++)
+            values[i] = NAN;
+    }
+}
+
+// Inputs past a sequence's end stay as they were: they are finite, and nothing scored reads them.
+static size_t gather(const Lesson *lesson, const Shard *shard, size_t thread, Team group) {
+    const Tape *tape = &shard->tape;
+    const Range own = team_share(group, tape->sequences);
+    size_t scored = 0;
+    for (size_t s = own.begin; s < own.end; s++) {
+        const Sequence sequence = lesson->batch[tape->dropout.first_sequence + s];
+        const bool cold =
+            lesson->backend->options.streaming && sequence.start > 0 && sequence.resume_after == 0;
+        const size_t settling = cold ? size_min(COLD_STEPS, tape->steps / 4) : 0;
+        const Slot slot = {matrix_from(tape->input, s, 0), matrix_from(shard->targets, s, 0),
+                           tape->sequences, size_max(tape->first_scored, settling)};
+        if (sequence.length)
+            scored += lesson->examples->gather(lesson->examples, thread, sequence, slot);
+    }
+    return scored;
+}
+
+static double score(const Backend *backend, const Shard *shard, Range blocks) {
+    const Tape *tape = &shard->tape;
+    const Range rows = scored_rows(tape);
+    double sum = 0;
+    for (size_t block = blocks.begin; block < blocks.end; block++)
+        sum += backend->kernels->differences(
+            matrix_from(tape->output_gradient, rows.begin, block).data,
+            matrix_from(tape->output, rows.begin, block).data,
+            matrix_from(shard->targets, rows.begin, block).data, range_size(rows) * PANEL);
+    return sum;
+}
+
+static void learn_shard(const Lesson *lesson, Shard *shard, size_t thread, Team group) {
+    const Backend *backend = lesson->backend;
+    const Range blocks = team_share(group, output_blocks(backend->network));
+    Loss *loss = &backend->partials[thread].loss;
+    if (group.rank == 0 && backend->options.streaming) {
+        for (size_t s = 0; s < shard->tape.sequences; s++)
+            shard->resume_after[s] =
+                lesson->batch[shard->tape.dropout.first_sequence + s].resume_after;
+        tape_carry_state(&shard->tape, shard->resume_after);
+    }
+    forget_targets(shard, blocks);
+    team_wait(group);
+    loss->count += gather(lesson, shard, thread, group);
+    team_wait(group);
+    tape_forward(&shard->tape, group);
+    loss->sum += score(backend, shard, blocks);
+    tape_backward(&shard->tape, group, shard->gradient);
+}
+
+static void learn(void *context, Team team) {
+    const Lesson *lesson = context;
+    const Backend *backend = lesson->backend;
+    // If OpenMP gives fewer threads than were asked for, they take the shards in turn.
+    const size_t groups = team.size == backend->threads ? backend->shard_count : 1;
+    const Team group = {team.rank / groups, team.size / groups};
+    for (size_t index = team.rank % groups; index < backend->shard_count; index += groups)
+        learn_shard(lesson, &backend->shards[index], team.rank, group);
+}
+
+Loss backend_learn(Backend *backend, const Examples *examples, const Sequence *batch,
+                   uint64_t draw) {
+    for (size_t index = 0; index < backend->shard_count; index++)
+        backend->shards[index].tape.dropout.draw = draw;
+    for (size_t thread = 0; thread < backend->threads; thread++)
+        backend->partials[thread] = (Partial){0};
+    team_run(backend->threads, learn, &(Lesson){backend, examples, batch});
+    backend->loss = (Loss){0};
+    for (size_t thread = 0; thread < backend->threads; thread++) {
+        backend->loss.sum += backend->partials[thread].loss.sum;
+        backend->loss.count += backend->partials[thread].loss.count;
+    }
+    return backend->loss;
+}
+
+// The shards hold the gradient of half the sum of squares; this turns it into the mean's.
+static double mean_factor(const Backend *backend) {
+    return 2 / (double)size_max(backend->loss.count, 1);
+}
+
+static double gradient_norm(const Backend *backend) {
+    double squares = 0;
+    for (size_t thread = 0; thread < backend->threads; thread++)
+        squares += backend->partials[thread].gradient_squares;
+    return sqrt(squares) * mean_factor(backend);
+}
+
+typedef struct {
+    const Backend *backend;
+    Update update;
+} Descent;
+
+static void descend(void *context, Team team) {
+    const Backend *backend = ((const Descent *)context)->backend;
+    const Update update = ((const Descent *)context)->update;
+    const Range lines = team_share(team, backend->network->size / PANEL);
+    const size_t first = lines.begin * PANEL, count = range_size(lines) * PANEL;
+    float *gradient = backend->shards[0].gradient + first;
+    for (size_t index = 1; index < backend->shard_count; index++)
+        backend->kernels->add(gradient, backend->shards[index].gradient + first, count);
+
+    double scale = mean_factor(backend);
+    if (update.clip > 0) {
+        backend->partials[team.rank].gradient_squares =
+            backend->kernels->sum_of_squares(gradient, count);
+        team_wait(team);
+        scale *= fmin(1, update.clip / (gradient_norm(backend) + 1e-6));
+    }
+    const double t = (double)backend->updates;
+    const AdamStep step = {.gradient_scale = (float)scale,
+                           .step_size = (float)(update.rate / (1 - pow(ADAM_BETA1, t))),
+                           .variance_gain = (float)(1 / sqrt(1 - pow(ADAM_BETA2, t))),
+                           .keep = (float)(1 - update.rate * update.weight_decay)};
+    backend->kernels->adam(backend->network->parameters + first, backend->mean + first,
+                           backend->variance + first, gradient, count, step);
+}
+
+double backend_update(Backend *backend, Update update) {
+    backend->updates++;
+    team_run(backend->threads, descend, &(Descent){backend, update});
+    return gradient_norm(backend);
+}
+
+void backend_read_gradient(const Backend *backend, float *gradient) {
+    for (size_t i = 0; i < backend->network->size; i++) {
+        double sum = 0;
+        for (size_t index = 0; index < backend->shard_count; index++)
+            sum += backend->shards[index].gradient[i];
+        gradient[i] = (float)(sum * mean_factor(backend));
+    }
+}

@@ -1,0 +1,52 @@
+// An exam puts the same questions to any model: each next row of a part, given the true rows
+// before it, and forecasts in closed loop.
+#ifndef TRAIN_EXAM_H
+#define TRAIN_EXAM_H
+
+#include "data/model_file.h"
+#include "train/player.h"
+
+typedef struct {
+    size_t warmup;           // rows at the start of a run, or after a gap, that are only read
+    size_t horizon;          // steps of each forecast; less if the data ends sooner
+    size_t most_context;     // rows that a model reads before those scored one step ahead
+    size_t forecast_context; // and before a forecast, where the run has them
+    size_t most_forecasts;
+    bool forecast_from_start; // once in each run, and not from many places along it
+} ExamOptions;
+
+typedef struct {
+    const Dataset *data;
+    const ColumnStatistics *statistics; // of the targets
+    ExamOptions options;                // with the horizon that the data allows
+    size_t one_step_count, forecast_count;
+    const Passage *one_step, *forecasts;
+    size_t scored_rows;
+} Exam;
+
+// Mean square errors in the data's units. One that is not finite counts as infinite.
+typedef struct {
+    double *one_step; // [targets]
+    double *by_step;  // [horizon, targets]
+    // [horizon], for trajectories: square distance after moving by so many forecast velocities.
+    // `shape` leaves out the error of the group's mean. Each forecast weighs the same.
+    double *position, *shape;
+    size_t diverged; // forecasts that missed by three times the training data's range
+    Remarks remarks;
+} Scores;
+
+// The exam may turn out empty. Data without feedback gets no forecasts.
+bool exam_create(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
+                 ExamOptions options, Error *error);
+
+bool exam_take(Scores *scores, Arena *arena, const Exam *exam, const eddy_model *model,
+               size_t threads, Error *error);
+
+// The mean over the targets of their errors, each in units of its variance in training.
+double exam_relative(const Exam *exam, const double *errors);
+
+// One figure for the closed loop: the mean over the horizon of the square distance for
+// trajectories, or of the relative error for series.
+double exam_closed_loop(const Exam *exam, const Scores *scores);
+
+#endif

@@ -1,0 +1,190 @@
+#include "train/fit.h"
+
+#include "base/clock.h"
+#include "train/backend.h"
+#include "train/order.h"
+
+#include <string.h>
+
+enum { MOST_HISTORY = 2048 };
+// With no decay given, the rate rises at first, holds, and then falls exponentially.
+static const double WARM_UP = 0.02, HOLD = 0.3, FALL = 0.01;
+
+typedef struct {
+    const Fit *fit;
+    FitOutcome *outcome;
+    Backend *backend;
+    Order order;
+    Sequence *batch;
+    float *best_parameters;
+    size_t epochs, most_steps, history_spacing;
+    double started, time_limit;
+} Loop;
+
+bool fit_validate(EpochRecord *record, const Exam *exam, const Model *model,
+                  const TrainSettings *settings, Error *error) {
+    Arena arena = {0};
+    Scores scores;
+    const eddy_model handle = eddy_borrow(model, settings->isa);
+    const bool taken = exam_take(&scores, &arena, exam, &handle, settings->threads, error);
+    if (taken) {
+        record->validation_loss = 0;
+        for (size_t i = 0; i < model->schema.targets; i++)
+            record->validation_loss += scores.one_step[i] / pow(model->output_scaling[i].scale, 2) /
+                                       (double)model->schema.targets;
+        record->relative = exam_relative(exam, scores.one_step);
+        record->closed_loop = exam->options.horizon ? exam_closed_loop(exam, &scores) : NAN;
+    }
+    arena_free(&arena);
+    return taken;
+}
+
+double record_score(const EpochRecord *record) {
+    return isnan(record->closed_loop) ? record->relative : record->closed_loop;
+}
+
+static double stopping_score(const EpochRecord *record) {
+    return isnan(record->closed_loop) ? record->validation_loss : record->closed_loop;
+}
+
+// The share of the run that is over, by whichever limit is nearest.
+static double share_done(const Loop *loop, size_t epoch, double within_epoch) {
+    const double by_epochs = ((double)epoch + within_epoch) / (double)loop->epochs;
+    const double by_steps = (double)loop->outcome->steps / (double)loop->most_steps;
+    const double by_time = (clock_seconds() - loop->started) / loop->time_limit;
+    // The clock only counts once it is clearly ahead, so that a generous limit changes nothing.
+    return fmax(fmax(by_epochs, by_steps), by_time > 0.1 ? by_time : 0);
+}
+
+static double learning_rate(const TrainSettings *settings, size_t epoch, double done) {
+    if (!isnan(settings->decay)) return settings->rate * pow(settings->decay, (double)epoch);
+    const double rise = fmin(0.1 + done / WARM_UP, 1);
+    return settings->rate * rise * pow(FALL, fmax(done - HOLD, 0) / (1 - HOLD));
+}
+
+static bool may_go_on(Loop *loop) {
+    if (clock_seconds() - loop->started >= loop->time_limit) loop->outcome->end = FIT_OUT_OF_TIME;
+    return loop->outcome->end == FIT_COMPLETE && loop->outcome->steps < loop->most_steps;
+}
+
+static void run_epoch(Loop *loop, size_t epoch, EpochRecord *record) {
+    const Fit *fit = loop->fit;
+    const TrainSettings *settings = fit->settings;
+    FitOutcome *outcome = loop->outcome;
+    const double started = clock_seconds();
+    order_shuffle(&loop->order, settings->seed, epoch);
+    const size_t batches = order_batch_count(&loop->order, settings->batch);
+    Loss total = {0};
+    for (size_t index = 0; index < batches && (index == 0 || may_go_on(loop)); index++) {
+        order_batch(&loop->order, index, loop->batch, settings->batch);
+        const Loss loss = backend_learn(loop->backend, fit->examples, loop->batch, outcome->steps);
+        if (!isfinite(loss.sum)) {
+            outcome->end = FIT_DIVERGED;
+            break;
+        }
+        const double done = share_done(loop, epoch, (double)index / (double)batches);
+        record->rate = learning_rate(settings, epoch, done);
+        if (loss.count)
+            backend_update(loop->backend,
+                           (Update){record->rate, settings->clip, settings->weight_decay});
+        total = (Loss){total.sum + loss.sum, total.count + loss.count};
+        record->loss = total.sum / (double)size_max(total.count, 1);
+        record->steps = ++outcome->steps;
+        if (fit->observer.receive)
+            fit->observer.receive(fit->observer.context,
+                                  &(Progress){fit->stage, done, clock_seconds() - loop->started,
+                                              record->loss, epoch ? &outcome->last : NULL});
+    }
+    outcome->step_seconds += clock_seconds() - started;
+}
+
+static void remember(Loop *loop, const EpochRecord *record) {
+    FitOutcome *outcome = loop->outcome;
+    outcome->last = *record;
+    if (outcome->history_size == MOST_HISTORY) {
+        outcome->history_size /= 2;
+        loop->history_spacing *= 2;
+        for (size_t i = 0; i < outcome->history_size; i++)
+            outcome->history[i] = outcome->history[2 * i + 1];
+    }
+    if (record->epoch % loop->history_spacing == 0)
+        outcome->history[outcome->history_size++] = *record;
+}
+
+// The start is a candidate too. A new network beside a linear path enters with its last layer at
+// zero, so the result is never worse than that path on the validation data.
+static bool judge_start(Loop *loop, Error *error) {
+    const Fit *fit = loop->fit;
+    Model start = *fit->model;
+    const Network *network = &start.network;
+    memcpy(loop->best_parameters, network->parameters, network->size * sizeof(float));
+    loop->outcome->best = (EpochRecord){
+        .loss = NAN, .validation_loss = INFINITY, .relative = INFINITY, .closed_loop = NAN};
+    if (!fit->pretrained && !start.linear.rows) return true;
+    if (!fit->pretrained) {
+        const size_t head = network->layers[network->layer_count - 1].offset[INPUT_WEIGHTS];
+        memset(loop->best_parameters + head, 0, (network->size - head) * sizeof(float));
+        start.network = (Network){0};
+    }
+    return fit_validate(&loop->outcome->best, fit->validation, &start, fit->settings, error);
+}
+
+static bool run_epochs(Loop *loop, Error *error) {
+    const Fit *fit = loop->fit;
+    const Network *network = &fit->model->network;
+    FitOutcome *outcome = loop->outcome;
+    for (size_t epoch = 0; epoch < loop->epochs && (epoch == 0 || may_go_on(loop)); epoch++) {
+        EpochRecord record = {.epoch = epoch + 1};
+        run_epoch(loop, epoch, &record);
+        if (outcome->end == FIT_DIVERGED) break;
+        if (!fit_validate(&record, fit->validation, fit->model, fit->settings, error)) return false;
+        remember(loop, &record);
+        if (!isfinite(record.validation_loss)) {
+            outcome->end = FIT_DIVERGED;
+        } else if (stopping_score(&record) < stopping_score(&outcome->best) ||
+                   isinf(stopping_score(&outcome->best))) {
+            outcome->best = record;
+            memcpy(loop->best_parameters, network->parameters, network->size * sizeof(float));
+        } else if (record.epoch - outcome->best.epoch >= fit->settings->patience) {
+            outcome->end = FIT_STOPPED_EARLY;
+        }
+    }
+    memcpy(network->parameters, loop->best_parameters, network->size * sizeof(float));
+    return true;
+}
+
+static size_t share_of(size_t count, double share) {
+    return count == OPEN ? OPEN : (size_t)ceil((double)count * share);
+}
+
+bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
+    const TrainSettings *settings = fit->settings;
+    const bool streaming = !fit->model->window;
+    *outcome = (FitOutcome){.history = ARENA_ARRAY(arena, MOST_HISTORY, EpochRecord)};
+    const BackendOptions options = {.steps = settings->window,
+                                    .batch_size = settings->batch,
+                                    .last_step_only = strcmp(settings->loss, "last") == 0,
+                                    .streaming = streaming,
+                                    .dropout = (float)settings->dropout,
+                                    .seed = settings->seed,
+                                    .threads = settings->threads,
+                                    .isa = settings->isa};
+    Arena scratch = {0};
+    Loop loop = {.fit = fit,
+                 .outcome = outcome,
+                 .started = clock_seconds(),
+                 .backend = backend_create(&scratch, &fit->model->network, options, error),
+                 .batch = ARENA_ARRAY(&scratch, settings->batch, Sequence),
+                 .best_parameters = ARENA_ARRAY(&scratch, fit->model->network.size, float),
+                 .epochs = share_of(settings->epochs, fit->share),
+                 .most_steps = share_of(settings->max_steps, fit->share),
+                 .history_spacing = 1,
+                 .time_limit =
+                     isnan(settings->time_limit) ? INFINITY : settings->time_limit * fit->share};
+    const bool ran =
+        loop.backend && arena_check(arena, error) && arena_check(&scratch, error) &&
+        order_create(&loop.order, &scratch, fit->examples, settings->window, streaming, error) &&
+        judge_start(&loop, error) && run_epochs(&loop, error);
+    arena_free(&scratch);
+    return ran;
+}

@@ -1,0 +1,63 @@
+// The training loop: epochs, the learning rate's schedule, validation and early stopping.
+#ifndef TRAIN_FIT_H
+#define TRAIN_FIT_H
+
+#include "train/exam.h"
+#include "train/examples.h"
+#include "train/settings.h"
+
+typedef struct {
+    size_t epoch, steps; // done so far
+    double rate;
+    double loss;            // the mean over the epoch, in the network's own units
+    double validation_loss; // one step ahead, in the same units
+    double relative;        // the same, in units of the data's variance
+    double closed_loop;     // exam_closed_loop, or NaN
+} EpochRecord;
+
+typedef struct {
+    const char *stage; // what is being trained
+    double done, seconds;
+    double loss;                 // so far in this epoch
+    const EpochRecord *finished; // the last whole epoch, or NULL
+} Progress;
+
+typedef struct {
+    void (*receive)(void *context, const Progress *progress); // after each step; may be NULL
+    void *context;
+} Observer;
+
+typedef struct {
+    Model *model; // ends with the weights that did best on `validation`
+    bool pretrained;
+    const Examples *examples;
+    const Exam *validation; // stops early on its closed loop if it has one, or else on its loss
+    const TrainSettings *settings;
+    double share; // of the settings' epochs, steps and time
+    const char *stage;
+    Observer observer;
+} Fit;
+
+typedef enum { FIT_COMPLETE, FIT_STOPPED_EARLY, FIT_OUT_OF_TIME, FIT_DIVERGED } FitEnd;
+
+typedef struct {
+    FitEnd end;
+    size_t steps;
+    double step_seconds; // in those steps, without validation
+    EpochRecord best;    // epoch 0 if training never improved on the start
+    EpochRecord last;
+    EpochRecord *history; // an even sample, if there were very many epochs
+    size_t history_size;
+} FitOutcome;
+
+// Divergence is an outcome, not a failure.
+bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error);
+
+// The errors of a model on the validation exam; the other fields stay as they are.
+bool fit_validate(EpochRecord *record, const Exam *exam, const Model *model,
+                  const TrainSettings *settings, Error *error);
+
+// The figure by which models that differ in scaling are compared.
+double record_score(const EpochRecord *record);
+
+#endif

@@ -1,0 +1,199 @@
+#include "train/linear_fit.h"
+
+#include "nn/track.h"
+#include "train/statistics.h"
+
+#include <string.h>
+
+enum {
+    USUAL_MOST_ROWS = 32,
+    USUAL_MOST_TERMS = 512,
+    SAMPLES_AT_ONCE = 4,
+    STRETCH = 64, // steps that are sampled together, to share the reading of their history
+};
+static const double MOST_PRODUCTS = 2e9;
+static const double RIDGE = 1e-9; // of the inputs' unit variance: enough for repeated columns
+// Below this share of a target's spread, what is left is rounding, which is not worth magnifying.
+static const double LEAST_RESIDUAL = 1e-4;
+
+size_t linear_fit_sensible_rows(const Part *part) {
+    const size_t inputs = schema_item_inputs(&part->data->schema);
+    if (size_max(inputs, part->data->schema.targets) > MOST_LINEAR_TERMS / 2) return 0;
+    size_t samples = 0, weighted_length = 0;
+    for (const Span *span = part->spans; span < part->spans + part->count; span++) {
+        samples += range_size(span->rows) * part->data->runs[span->run].items;
+        weighted_length += range_size(span->rows) * range_size(span->rows);
+    }
+    const size_t typical_span = weighted_length / size_max(part_size(part), 1);
+    const size_t terms = size_min(samples / 4, USUAL_MOST_TERMS);
+    return size_clamp(size_min(terms / inputs, typical_span / 4), 1, USUAL_MOST_ROWS);
+}
+
+typedef struct {
+    LinearFit *fit;
+    size_t size; // terms and targets
+    Track track;
+    double *row;
+    float *input;
+    double *waiting; // [SAMPLES_AT_ONCE, size]
+    size_t count;
+} Accumulator;
+
+static void add_waiting(const Accumulator *sums) {
+    const size_t n = sums->size;
+    const double *a = sums->waiting, *b = a + n, *c = b + n, *d = c + n;
+    for (size_t i = 0; i < n; i++) {
+        double *restrict products = sums->fit->covariance + i * n;
+        sums->fit->means[i] += a[i] + b[i] + c[i] + d[i];
+        for (size_t j = 0; j <= i; j++)
+            products[j] += a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + d[i] * d[j];
+    }
+    memset(sums->waiting, 0, SAMPLES_AT_ONCE * n * sizeof(double));
+}
+
+static void add_sample(Accumulator *sums, size_t item) {
+    const Model *model = &sums->fit->scaled;
+    const size_t terms = sums->fit->terms, targets = model->schema.targets;
+    double *sample = sums->waiting + sums->count % SAMPLES_AT_ONCE * sums->size;
+    for (size_t i = 0; i < terms; i++)
+        sample[i] = sums->track.history[item * model->linear.stride + i];
+    for (size_t i = 0; i < targets; i++)
+        sample[terms + i] = (sums->row[item * targets + i] - model->output_scaling[i].offset) /
+                            model->output_scaling[i].scale;
+    if (++sums->count % SAMPLES_AT_ONCE == 0) add_waiting(sums);
+}
+
+// Adds the steps that read these rows. One item in `spacing` is sampled, a different one each step.
+static void add_steps(Accumulator *sums, const Dataset *data, size_t run, Range rows,
+                      size_t spacing) {
+    const Model *model = &sums->fit->scaled;
+    track_restart(&sums->track, data->runs[run].items);
+    for (size_t row = rows.begin + 1 - size_max(model->linear.rows, 1); row < rows.end; row++) {
+        dataset_read(data, run, row, sums->row);
+        track_read(&sums->track, sums->row, sums->input);
+        if (row < rows.begin) continue;
+        if (model->schema.feedback) dataset_read(data, run, row + 1, sums->row);
+        for (size_t item = row % spacing; item < sums->track.items; item += spacing)
+            add_sample(sums, item);
+    }
+}
+
+static void add_part(Accumulator *sums, const Part *part) {
+    const Model *model = &sums->fit->scaled;
+    const size_t history = size_max(model->linear.rows, 1) - 1, lead = schema_lead(&model->schema);
+    size_t samples = 0, passed = 0;
+    for (const Span *span = part->spans; span < part->spans + part->count; span++)
+        samples += range_size(span->rows) * part->data->runs[span->run].items;
+    const double affordable = 2 * MOST_PRODUCTS / (double)(sums->size * sums->size);
+    const size_t wanted = size_clamp((size_t)affordable, 8 * sums->size, 1000000);
+    // Particles of one step are much alike, so they are thinned out first.
+    const size_t spacing = divide_up(samples, wanted);
+    const size_t item_spacing = size_clamp(samples / part_size(part), 1, spacing);
+    const size_t stretch_spacing = divide_up(spacing, item_spacing);
+    for (const Span *span = part->spans; span < part->spans + part->count; span++)
+        for (size_t row = span->rows.begin + history; row + lead < span->rows.end; row += STRETCH)
+            if (!sums->count || hash_word(0, passed++) % stretch_spacing == 0)
+                add_steps(sums, part->data, span->run,
+                          (Range){row, size_min(row + STRETCH, span->rows.end - lead)},
+                          sums->count ? item_spacing : 1);
+    add_waiting(sums);
+}
+
+bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
+                       const ColumnStatistics *columns, size_t rows, Isa isa, Error *error) {
+    const Schema *schema = &part->data->schema;
+    fit->terms = rows * schema_item_inputs(schema);
+    if (rows && size_max(fit->terms, schema->targets) > MOST_LINEAR_TERMS)
+        return FAIL_WRONG_CALL(
+            error, "a linear path of %zu rows has %zu terms for %zu targets; the limit is %d", rows,
+            fit->terms, schema->targets, MOST_LINEAR_TERMS);
+    if (!model_from_statistics(&fit->scaled, arena, schema, columns, true, error) ||
+        !linear_path_create(&fit->scaled.linear, arena, schema, rows, error))
+        return false;
+    if (rows == 0) return true;
+
+    const size_t n = fit->terms + schema->targets;
+    fit->means = ARENA_ARRAY(arena, n, double);
+    fit->covariance = ARENA_ARRAY(arena, n * n, double);
+    Accumulator sums = {.fit = fit,
+                        .size = n,
+                        .track = track_create(arena, &fit->scaled, isa),
+                        .row = ARENA_ARRAY(arena, schema_row_size(schema), double),
+                        .input = ARENA_ARRAY(arena, schema_inputs(schema), float),
+                        .waiting = ARENA_ARRAY(arena, SAMPLES_AT_ONCE * n, double)};
+    if (!arena_check(arena, error)) return false;
+    add_part(&sums, part);
+    if (!sums.count)
+        return FAIL(error, "%s: no run is long enough to train a linear path of %zu rows",
+                    part->data->runs[0].path, rows);
+    for (size_t i = 0; i < n; i++) {
+        fit->means[i] /= (double)sums.count;
+        for (size_t j = 0; j <= i; j++)
+            fit->covariance[i * n + j] =
+                fit->covariance[i * n + j] / (double)sums.count - fit->means[i] * fit->means[j];
+    }
+    return true;
+}
+
+static double dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+// Solves L x = b for the first `count` rows of the lower triangle `factor`, whose rows are n long.
+static void substitute(const double *factor, size_t n, const double *b, double *x, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        x[i] = (b[i] - dot(factor + i * n, x, i)) / factor[i * n + i];
+}
+
+// Cholesky's factor of the covariance of the last `terms` terms: the newest rows.
+static void factorize(const LinearFit *fit, size_t terms, double *factor) {
+    const size_t size = fit->terms + fit->scaled.schema.targets, first = fit->terms - terms;
+    for (size_t i = 0; i < terms; i++) {
+        const double *covariances = fit->covariance + (first + i) * size + first;
+        double *row = factor + i * terms;
+        substitute(factor, terms, covariances, row, i);
+        row[i] = sqrt(fmax(covariances[i] + RIDGE - dot(row, row, i), RIDGE));
+    }
+}
+
+static void solve_target(const LinearFit *fit, const double *factor, size_t terms, size_t target,
+                         double *weights, Model *model) {
+    const size_t size = fit->terms + model->schema.targets, first = fit->terms - terms;
+    const size_t own = fit->terms + target;
+    substitute(factor, terms, fit->covariance + own * size + first, weights, terms);
+    const double missed = fit->covariance[own * size + own] - dot(weights, weights, terms);
+    const double residual = fmax(sqrt(fmax(missed, 0)), LEAST_RESIDUAL);
+    for (size_t i = terms; i-- > 0;) {
+        weights[i] /= factor[i * terms + i];
+        for (size_t j = 0; j < i; j++)
+            weights[j] -= factor[i * terms + j] * weights[i];
+    }
+    const Scaling whole = fit->scaled.output_scaling[target];
+    const double intercept = fit->means[own] - dot(weights, fit->means + first, terms);
+    model->output_scaling[target] =
+        (Scaling){whole.offset + whole.scale * intercept, whole.scale * residual};
+    for (size_t i = 0; i < terms; i++)
+        model->linear.weights[target * model->linear.stride + i] = (float)(weights[i] / residual);
+}
+
+bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *arena, Error *error) {
+    const Schema *schema = &fit->scaled.schema;
+    *model = fit->scaled;
+    if (!linear_path_create(&model->linear, arena, schema, rows, error)) return false;
+    if (rows == 0) return true;
+
+    Arena scratch = {0};
+    const size_t terms = rows * schema_item_inputs(schema);
+    model->output_scaling = ARENA_ARRAY(arena, schema->targets, Scaling);
+    double *factor = ARENA_ARRAY(&scratch, terms * terms, double);
+    double *weights = ARENA_ARRAY(&scratch, terms, double);
+    const bool ready = arena_check(arena, error) && arena_check(&scratch, error);
+    if (ready) factorize(fit, terms, factor);
+    for (size_t target = 0; ready && target < schema->targets; target++)
+        solve_target(fit, factor, terms, target, weights, model);
+    arena_free(&scratch);
+    return ready;
+}

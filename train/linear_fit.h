@@ -1,0 +1,27 @@
+// Least squares for the linear path. One pass over the data serves every length up to a limit.
+#ifndef TRAIN_LINEAR_FIT_H
+#define TRAIN_LINEAR_FIT_H
+
+#include "data/model_file.h"
+
+enum { MOST_LINEAR_TERMS = 4096 }; // rows times an item's inputs
+
+typedef struct {
+    Model scaled; // has the scaling, and the longest path, with zero weights
+    size_t terms; // of that path
+    // The means of the terms and then the targets, and the lower triangle of their covariance.
+    double *means, *covariance;
+} LinearFit;
+
+// The longest path that the data supports and that is quick to fit.
+size_t linear_fit_sensible_rows(const Part *part);
+
+// Uses the steps that have `rows` rows of history; an even sample, if there are very many.
+bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
+                       const ColumnStatistics *columns, size_t rows, Isa isa, Error *error);
+
+// The best model with this many rows and no network. Its output scale is the spread of what it
+// misses, so that is what a network added to it has to learn, at unit size.
+bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *arena, Error *error);
+
+#endif

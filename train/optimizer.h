@@ -1,0 +1,36 @@
+// The loss and Adam, as loops over flat arrays whose lengths are multiples of 16.
+#ifndef TRAIN_OPTIMIZER_H
+#define TRAIN_OPTIMIZER_H
+
+#include "base/isa.h"
+
+#include <stddef.h>
+
+#define ADAM_BETA1 0.9
+#define ADAM_BETA2 0.999
+#define ADAM_EPSILON 1e-8
+
+typedef struct {
+    float gradient_scale; // the mean's factor times the clipping's
+    float step_size;      // rate / (1 - beta1^t)
+    float variance_gain;  // 1 / sqrt(1 - beta2^t)
+    float keep;           // 1 - rate * weight decay
+} AdamStep;
+
+typedef struct {
+    // Writes output - target, or 0 where the target is NaN. Returns the sum of their squares.
+    double (*differences)(float *difference, const float *output, const float *target,
+                          size_t count);
+    void (*add)(float *sum, const float *term, size_t count);
+    double (*sum_of_squares)(const float *values, size_t count);
+    void (*adam)(float *parameters, float *mean, float *variance, const float *gradient,
+                 size_t count, AdamStep step);
+} OptimizerKernels;
+
+extern const OptimizerKernels ISA_VARIANTS(optimizer_kernels);
+
+static inline const OptimizerKernels *optimizer_kernels(Isa isa) {
+    return ISA_PICK(OptimizerKernels, optimizer_kernels, isa);
+}
+
+#endif

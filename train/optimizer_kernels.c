@@ -1,0 +1,50 @@
+#include "base/sizes.h"
+#include "base/vec.h"
+#include "train/optimizer.h"
+
+enum { FLOAT_SUM_TERMS = 64 }; // each lane adds this many in f32 before the sum goes on in f64
+
+static double sum_of_squares(const float *values, size_t count) {
+    double total = 0;
+    for (size_t i = 0; i < count;) {
+        vec sum = vec_splat(0);
+        for (const size_t end = size_min(i + (size_t)FLOAT_SUM_TERMS * VEC_LANES, count); i < end;
+             i += VEC_LANES)
+            sum += vec_load(values + i) * vec_load(values + i);
+        total += vec_sum(sum);
+    }
+    return total;
+}
+
+static double differences(float *difference, const float *output, const float *target,
+                          size_t count) {
+    for (size_t i = 0; i < count; i += VEC_LANES) {
+        const vec wanted = vec_load(target + i);
+        const vec is_number = vec_max(vec_splat(1), wanted); // positive unless it is NaN
+        vec_store(difference + i, vec_where_positive(is_number, vec_load(output + i) - wanted));
+    }
+    return sum_of_squares(difference, count);
+}
+
+static void add(float *sum, const float *term, size_t count) {
+    for (size_t i = 0; i < count; i += VEC_LANES)
+        vec_store(sum + i, vec_load(sum + i) + vec_load(term + i));
+}
+
+// m += (1 - beta1) (g - m)    v += (1 - beta2) (g^2 - v)    p -= step m / (gain sqrt(v) + epsilon)
+static void adam(float *parameters, float *mean, float *variance, const float *gradient,
+                 size_t count, AdamStep step) {
+    for (size_t i = 0; i < count; i += VEC_LANES) {
+        const vec g = vec_load(gradient + i) * step.gradient_scale;
+        vec m = vec_load(mean + i), v = vec_load(variance + i);
+        m += (g - m) * (float)(1 - ADAM_BETA1);
+        v += (g * g - v) * (float)(1 - ADAM_BETA2);
+        vec_store(mean + i, m);
+        vec_store(variance + i, v);
+        const vec move =
+            m * step.step_size / (vec_sqrt(v) * step.variance_gain + (float)ADAM_EPSILON);
+        vec_store(parameters + i, vec_load(parameters + i) * step.keep - move);
+    }
+}
+
+const OptimizerKernels ISA_VARIANT(optimizer_kernels) = {differences, add, sum_of_squares, adam};

@@ -1,0 +1,59 @@
+// How to train. What the user leaves open comes from a preset, or else from the data.
+#ifndef TRAIN_SETTINGS_H
+#define TRAIN_SETTINGS_H
+
+#include "data/split.h"
+#include "nn/model.h"
+
+// A setting is open while it is OPEN, NaN or NULL.
+#define OPEN SIZE_MAX
+
+typedef struct {
+    const char *preset; // "paper" or NULL
+
+    const char *cell;
+    size_t layers, hidden;
+    size_t dense_before, dense_after; // widths of dense layers around the recurrent ones, or 0
+    const char *activation;           // of those
+    size_t linear;                    // rows in the linear path; stays open to be tried out
+    const char *mode;                 // "streaming" or "windowed"
+
+    size_t window, batch;
+    const char *loss; // "all" or "last"
+    double dropout, rate, clip, weight_decay;
+    double decay; // for each epoch; stays open for a fall that follows the length of the run
+
+    size_t epochs, patience;
+    size_t max_steps;  // stays open for no limit,
+    double time_limit; // as does this, in seconds
+
+    size_t seed, threads;
+    Isa isa;
+} TrainSettings;
+
+// Everything open, seed 0, one thread.
+TrainSettings settings_open(Isa isa);
+
+bool settings_are_paper(const TrainSettings *settings);
+bool settings_are_windowed(const TrainSettings *settings);
+
+// The rows of data that a step of complete settings learns from.
+size_t settings_rows_a_step(const TrainSettings *settings);
+
+// Whether the data comes from a simulation, whose stand-in is judged in closed loop.
+bool split_is_simulation(const Split *split);
+
+// Closes what the preset sets. It needs no data.
+void settings_apply_preset(TrainSettings *settings);
+
+// Takes the architecture and the mode from a model whose training goes on.
+void settings_adopt(TrainSettings *settings, const Model *model);
+
+// Closes the rest. Fails if the training part is too short.
+bool settings_complete(TrainSettings *settings, const Split *split, Error *error);
+
+// The layers that complete settings ask for. Returns their number.
+size_t settings_plan_layers(const TrainSettings *settings, size_t outputs,
+                            LayerPlan plans[MAX_LAYERS]);
+
+#endif

@@ -1,0 +1,68 @@
+#include "train/statistics.h"
+
+// Sums are taken around the first value, which keeps a large offset from eating their digits.
+typedef struct {
+    double origin, sum, squares, low, high;
+    size_t count;
+} Tally;
+
+static void tally_add(Tally *tally, const double *values, size_t count, size_t stride) {
+    if (!tally->count) *tally = (Tally){values[0], 0, 0, values[0], values[0], 0};
+    Tally t = *tally;
+    for (size_t i = 0; i < count; i++) {
+        const double value = values[i * stride], distance = value - t.origin;
+        t.sum += distance;
+        t.squares += distance * distance;
+        t.low = value < t.low ? value : t.low;
+        t.high = value > t.high ? value : t.high;
+    }
+    t.count += count;
+    *tally = t;
+}
+
+static ColumnStatistics tally_result(Tally tally) {
+    const double shift = tally.sum / (double)tally.count;
+    const double variance = tally.squares / (double)tally.count - shift * shift;
+    return (ColumnStatistics){tally.origin + shift, variance > 0 ? sqrt(variance) : 1, tally.low,
+                              tally.high};
+}
+
+const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *error) {
+    const Schema *schema = &part->data->schema;
+    const size_t count = schema->targets + schema->controls;
+    ColumnStatistics *columns = ARENA_ARRAY(arena, count, ColumnStatistics);
+    Tally *tallies = ARENA_ARRAY(arena, count, Tally);
+    double *values = ARENA_ARRAY(arena, schema_row_size(schema), double);
+    if (!arena_check(arena, error)) return NULL;
+    for (const Span *span = part->spans; span < part->spans + part->count; span++)
+        for (size_t row = span->rows.begin; row < span->rows.end; row++) {
+            dataset_read(part->data, span->run, row, values);
+            for (size_t i = 0; i < schema->targets; i++)
+                tally_add(&tallies[i], values + i, part->data->runs[span->run].items,
+                          schema->targets);
+            for (size_t i = 0; i < schema->controls; i++)
+                tally_add(&tallies[schema->targets + i], values + schema_outputs(schema) + i, 1, 1);
+        }
+    for (size_t i = 0; i < count; i++) {
+        columns[i] = tally_result(tallies[i]);
+        if (columns[i].deviation >= 1e-30 && columns[i].high - columns[i].low <= 1e30) continue;
+        error_set(error,
+                  "%s, column \"%s\": its spread is not between 1e-30 and 1e30; change its unit",
+                  part->data->runs[0].path, schema->names ? schema->names[i] : "?");
+        return NULL;
+    }
+    return columns;
+}
+
+bool model_from_statistics(Model *model, Arena *arena, const Schema *schema,
+                           const ColumnStatistics *columns, bool scaled, Error *error) {
+    if (!model_create(model, arena, schema, error)) return false;
+    const ColumnStatistics *inputs = columns + schema->targets - schema_fed_back(schema);
+    for (size_t i = 0; i < schema_item_inputs(schema); i++) {
+        model->input_bounds[i] = (Bounds){inputs[i].low, inputs[i].high};
+        if (scaled) model->input_scaling[i] = (Scaling){inputs[i].mean, inputs[i].deviation};
+    }
+    for (size_t i = 0; scaled && i < schema->targets; i++)
+        model->output_scaling[i] = (Scaling){columns[i].mean, columns[i].deviation};
+    return true;
+}

@@ -1,0 +1,205 @@
+#include "train/train.h"
+
+#include "base/clock.h"
+#include "train/linear_fit.h"
+#include "train/statistics.h"
+
+enum {
+    LEAST_WARMUP = 10,
+    VALIDATION_CONTEXT = 256,
+    VALIDATION_HORIZON = 200,
+    LEAST_VALIDATION_ROWS = 2000,
+    MOST_VALIDATION_FORECASTS = 256,
+};
+static const double TRIAL_SHARE = 0.15; // of the whole run, for each linear path that is tried
+
+typedef struct {
+    Arena *arena;
+    Error *error;
+    const Split *split;
+    TrainSettings settings;
+    const ColumnStatistics *columns;
+    LinearFit linear;
+    size_t sensible_rows;
+    Exam exam;
+} Preparation;
+
+size_t usual_warmup(const Part *part, size_t longest_history) {
+    size_t longest = 0;
+    for (size_t i = 0; i < part->count; i++)
+        longest = size_max(longest, part->spans[i].rows.end - part->spans[i].context);
+    return size_clamp(longest / 2, 1, size_max(longest_history, LEAST_WARMUP));
+}
+
+// Validation may cost about as much as the training between two of them, and no more.
+static size_t affordable_validation(const TrainSettings *settings, const Split *split) {
+    const size_t rows_a_step = settings_rows_a_step(settings);
+    size_t rows =
+        size_min(part_size(&split->training), size_product(settings->max_steps, rows_a_step));
+    if (settings->time_limit < 1e6) // about a tenth of the time, for the published network
+        rows = size_min(rows, (size_t)(settings->time_limit * 4) * rows_a_step);
+    return size_max(rows, LEAST_VALIDATION_ROWS);
+}
+
+static bool create_exam(Preparation *p, const Part *whole, size_t history, size_t most_rows,
+                        bool closed_loop) {
+    Part part = *whole;
+    if (!part_thin(&part, p->arena, most_rows, p->error)) return false;
+    const size_t warmup = usual_warmup(&part, history);
+    const bool windowed = p->settings.mode && settings_are_windowed(&p->settings);
+    const ExamOptions options = {.warmup = warmup,
+                                 .horizon = closed_loop ? VALIDATION_HORIZON : 0,
+                                 .most_context = windowed ? warmup : VALIDATION_CONTEXT,
+                                 .forecast_context = warmup,
+                                 .most_forecasts = size_clamp(part_size(&part) / 100, part.count,
+                                                              MOST_VALIDATION_FORECASTS)};
+    if (!exam_create(&p->exam, p->arena, &part, p->columns, options, p->error)) return false;
+    return p->exam.scored_rows || FAIL(p->error, "%s is too short: no row is left to validate on",
+                                       part.data->runs[0].path);
+}
+
+static bool fit_linear(Preparation *p, size_t wanted_rows) {
+    const Part *training = &p->split->training;
+    p->columns = statistics_of(p->arena, training, p->error);
+    p->sensible_rows = linear_fit_sensible_rows(training);
+    return p->columns &&
+           linear_fit_create(&p->linear, p->arena, training, p->columns,
+                             size_max(p->sensible_rows, wanted_rows), p->settings.isa, p->error);
+}
+
+// The linear model of at most `most_rows` rows that does best on the exam.
+static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
+    static const size_t ladder[] = {0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
+    double best_score = INFINITY;
+    for (size_t i = most_rows ? 1 : 0; i < COUNT_OF(ladder) && ladder[i] <= most_rows; i++) {
+        Model model;
+        EpochRecord record;
+        if (!linear_fit_solve(&p->linear, ladder[i], &model, p->arena, p->error) ||
+            !fit_validate(&record, &p->exam, &model, &p->settings, p->error))
+            return false;
+        if (ladder[i] <= 1 || record_score(&record) < best_score) {
+            *best = model;
+            best_score = record_score(&record);
+        }
+    }
+    return true;
+}
+
+bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, size_t threads,
+                    Error *error) {
+    Preparation p = {arena, error, split, .settings = settings_open(isa)};
+    p.settings.threads = threads;
+    if (!split->training.count)
+        return FAIL(error, "%s is too short", split->training.data->runs[0].path);
+    if (!fit_linear(&p, 0) ||
+        !create_exam(&p, &split->validation, p.sensible_rows, SIZE_MAX, split_is_simulation(split)))
+        return false;
+    file->targets = p.columns;
+    return choose_linear(&p, p.sensible_rows, &file->baseline);
+}
+
+static bool create_model(const Preparation *p, size_t linear_rows, Model *model, Arena *arena) {
+    const TrainSettings *settings = &p->settings;
+    const Schema *schema = &p->split->training.data->schema;
+    const bool unscaled = settings_are_paper(settings) && linear_rows == 0;
+    LayerPlan plans[MAX_LAYERS];
+    const size_t count = settings_plan_layers(settings, schema_outputs(schema), plans);
+    if (!(unscaled ? model_from_statistics(model, arena, schema, p->columns, false, p->error)
+                   : linear_fit_solve(&p->linear, linear_rows, model, arena, p->error)) ||
+        !network_create(&model->network, arena, schema_inputs(schema), plans, count, p->error))
+        return false;
+    network_randomize(&model->network, settings->seed);
+    return true;
+}
+
+static bool fit_model(const Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena) {
+    const TrainSettings *settings = &p->settings;
+    fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
+    fit.validation = &p->exam;
+    fit.settings = settings;
+    fit.examples = examples_of_part(arena, &p->split->training, fit.model, settings->isa,
+                                    settings->threads, p->error);
+    return fit.examples && fit_run(outcome, arena, &fit, p->error);
+}
+
+// The best linear model is not always the best start for a network: on chaotic data it leaves a
+// residual that is harder to learn than the signal. So a short run is made with each candidate.
+static bool choose_linear_rows(Preparation *p, Observer observer) {
+    const TrainSettings *settings = &p->settings;
+    const size_t most_rows = settings_are_windowed(settings)
+                                 ? size_min(p->sensible_rows, settings->window)
+                                 : p->sensible_rows;
+    Model best_alone;
+    if (!choose_linear(p, most_rows, &best_alone)) return false;
+    const size_t candidates[] = {best_alone.linear.rows, 1};
+    size_t chosen = candidates[0];
+    double best_score = INFINITY;
+    for (size_t i = 0; i < COUNT_OF(candidates) && candidates[0] > 1; i++) {
+        Arena scratch = {0};
+        Model model;
+        FitOutcome outcome;
+        const Fit trial = {.model = &model,
+                           .share = TRIAL_SHARE,
+                           .stage = arena_printf(&scratch, "trying --linear %zu", candidates[i]),
+                           .observer = observer};
+        const bool ran = arena_check(&scratch, p->error) &&
+                         create_model(p, candidates[i], &model, &scratch) &&
+                         fit_model(p, trial, &outcome, &scratch);
+        arena_free(&scratch);
+        if (!ran) return false;
+        if (record_score(&outcome.best) < best_score) {
+            best_score = record_score(&outcome.best);
+            chosen = candidates[i];
+        }
+    }
+    p->settings.linear = chosen;
+    return true;
+}
+
+static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
+    TrainSettings *settings = &p->settings;
+    if (job->initial) {
+        *file = *job->initial;
+        settings_adopt(settings, &file->model);
+    }
+    settings_apply_preset(settings);
+    if (!settings_complete(settings, p->split, p->error)) return false;
+
+    const size_t given_rows = settings->linear == OPEN || job->initial ? 0 : settings->linear;
+    if (!fit_linear(p, given_rows)) return false;
+    const size_t history = size_max(size_max(p->sensible_rows, given_rows),
+                                    settings_are_windowed(settings) ? settings->window : 0);
+    const size_t most_rows = affordable_validation(settings, p->split);
+    const bool simulation = split_is_simulation(p->split);
+    file->targets = p->columns;
+    if (!create_exam(p, &p->split->validation, history, most_rows, simulation) ||
+        !choose_linear(p, p->sensible_rows, &file->baseline) ||
+        !fingerprints_add(&file->seen, p->arena, &p->split->training, &p->split->validation,
+                          p->error))
+        return false;
+    // The published recipe stops on the loss of whole windows, one step ahead.
+    return !settings_are_paper(settings) ||
+           create_exam(p, &p->split->validation, settings->window, most_rows, false);
+}
+
+bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *error) {
+    const double started = clock_seconds();
+    *trained = (Trained){0};
+    Preparation p = {arena, error, job->split, .settings = job->settings};
+    if (!prepare(&p, job, &trained->file)) return false;
+    if (p.settings.linear == OPEN && !choose_linear_rows(&p, job->observer)) return false;
+    Model *model = &trained->file.model;
+    if (!job->initial && !create_model(&p, p.settings.linear, model, arena)) return false;
+
+    trained->settings = p.settings;
+    const double time_left = p.settings.time_limit - (clock_seconds() - started);
+    if (!isnan(time_left)) p.settings.time_limit = fmax(time_left, 1e-3);
+    const Fit whole = {.model = model,
+                       .pretrained = job->initial != NULL,
+                       .share = 1,
+                       .stage = "training",
+                       .observer = job->observer};
+    if (!fit_model(&p, whole, &trained->fit, arena)) return false;
+    trained->seconds = clock_seconds() - started;
+    return true;
+}

@@ -1,0 +1,30 @@
+// From a split and settings to a finished model: scaling, the linear path, and the network.
+#ifndef TRAIN_TRAIN_H
+#define TRAIN_TRAIN_H
+
+#include "train/fit.h"
+
+typedef struct {
+    const Split *split;
+    TrainSettings settings;
+    const ModelFile *initial; // goes on from this model, in place and with its scaling; or NULL
+    Observer observer;
+} TrainJob;
+
+typedef struct {
+    ModelFile file;         // all but its `training` text
+    TrainSettings settings; // as they were completed
+    FitOutcome fit;
+    double seconds;
+} Trained;
+
+bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *error);
+
+// What a model from elsewhere lacks for an evaluation: statistics and a linear baseline.
+bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, size_t threads,
+                    Error *error);
+
+// The rows at the start of a run that are only read, unless the user says otherwise.
+size_t usual_warmup(const Part *part, size_t longest_history);
+
+#endif
