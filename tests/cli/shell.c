@@ -1,0 +1,76 @@
+#include "tests/cli/shell.h"
+
+#include "data/safetensors.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_ARGUMENTS = 64 };
+
+Outcome eddy(const char *arguments) {
+    const char *program = getenv("EDDY"), *folder = scratch_path(".");
+    ck_assert_msg(program, "EDDY is not set");
+    char *words = arena_printf(&arena, "eddy %s", arguments), *argv[MOST_ARGUMENTS] = {0};
+    for (size_t i = 0; words && i + 1 < MOST_ARGUMENTS; i++)
+        argv[i] = strsep(&words, " ");
+    const pid_t child = fork();
+    if (child == 0) {
+        if (program && chdir(folder) == 0 && freopen(".out", "w", stdout) &&
+            freopen(".err", "w", stderr))
+            execv(program, argv);
+        _exit(127);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_msg(WIFEXITED(status), "eddy %s crashed", arguments);
+    return (Outcome){WEXITSTATUS(status), read_whole_file(scratch_path(".out"), NULL),
+                     read_whole_file(scratch_path(".err"), NULL)};
+}
+
+const char *eddy_ok(const char *arguments) {
+    const Outcome outcome = eddy(arguments);
+    ck_assert_msg(outcome.status == 0, "eddy %s: %.1500s", arguments, outcome.err);
+    return outcome.out;
+}
+
+static void release_json(void *value) {
+    json_decref(value);
+}
+
+const json_t *eddy_json(const char *arguments) {
+    json_t *value = json_loads(eddy_ok(arena_printf(&arena, "%s --json", arguments)), 0, NULL);
+    ck_assert_msg(value, "eddy %s printed no JSON", arguments);
+    arena_adopt(&arena, value, release_json);
+    return value;
+}
+
+double json_at(const json_t *value, const char *path) {
+    for (char *rest = arena_printf(&arena, "%s", path); rest;) {
+        const char *key = strsep(&rest, ".");
+        value = json_is_array(value) ? json_array_get(value, strtoul(key, NULL, 10))
+                                     : json_object_get(value, key);
+    }
+    ck_assert_msg(json_is_number(value), "no number at %s", path);
+    return json_number_value(value);
+}
+
+const float *tensor_in(const char *file, const char *name, const char *shape) {
+    Safetensors contents;
+    assert_ok(safetensors_open(&contents, &arena, scratch_path(file), &error));
+    const Tensor *tensor = name ? safetensors_find(&contents, name) : contents.tensors;
+    ck_assert_ptr_nonnull(tensor);
+    const ShapeText actual = tensor_shape_text(tensor);
+    ck_assert_str_eq(actual.text, shape);
+    float *values = ARENA_ARRAY(&arena, tensor_count(tensor), float);
+    tensor_read_floats(tensor, 0, tensor_count(tensor), values);
+    return values;
+}
+
+bool same_bytes(const char *file, const char *other_file) {
+    size_t size, other_size;
+    const char *bytes = read_whole_file(scratch_path(file), &size);
+    const char *other = read_whole_file(scratch_path(other_file), &other_size);
+    return size == other_size && memcmp(bytes, other, size) == 0;
+}

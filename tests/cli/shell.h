@@ -1,0 +1,29 @@
+// Runs the eddy program that the variable EDDY names, in the test's scratch folder.
+#ifndef TESTS_CLI_SHELL_H
+#define TESTS_CLI_SHELL_H
+
+#include "tests/support/test.h"
+
+#include <jansson.h>
+
+typedef struct {
+    int status;
+    const char *out, *err;
+} Outcome;
+
+// The arguments are separated by single spaces.
+Outcome eddy(const char *arguments);
+
+// These fail the test unless the status is 0. The JSON lives in the arena.
+const char *eddy_ok(const char *arguments);
+const json_t *eddy_json(const char *arguments);
+
+// The number at a path such as "network.closed_loop.position.49".
+double json_at(const json_t *value, const char *path);
+
+// A tensor of a file in the scratch folder, after checking its shape, given as "[2, 3]".
+const float *tensor_in(const char *file, const char *name, const char *shape);
+
+bool same_bytes(const char *file, const char *other_file);
+
+#endif

@@ -1,0 +1,153 @@
+#include "nn/tape.h"
+#include "tests/data/series.h"
+#include "tests/infer/golden.h"
+#include "tests/support/test.h"
+#include "train/backend.h"
+
+#include <string.h>
+
+enum {
+    ROWS = GOLDEN_RUNS * GOLDEN_STEPS,
+    COLUMNS = GOLDEN_OUTPUTS + GOLDEN_INPUTS,
+    MOST_BATCH = 24
+};
+
+typedef struct {
+    Part part;
+    const Examples *examples;
+    Backend *backend;
+    Sequence batch[MOST_BATCH];
+} Lesson;
+
+// The golden runs as a data set, repeated to fill the batch, which leaves every mean as it is.
+static Lesson *lesson_create(const Golden *golden, BackendOptions options) {
+    const float *x = golden_values(golden, "x"), *target = golden_values(golden, "target");
+    float values[ROWS][COLUMNS];
+    for (size_t row = 0; row < ROWS; row++) {
+        memcpy(values[row], target + row * GOLDEN_OUTPUTS, GOLDEN_OUTPUTS * sizeof(float));
+        memcpy(values[row] + GOLDEN_OUTPUTS, x + row * GOLDEN_INPUTS,
+               GOLDEN_INPUTS * sizeof(float));
+    }
+    Lesson *lesson = ARENA_NEW(&arena, Lesson);
+    lesson->part = whole_part(series_open(values[0], GOLDEN_RUNS, GOLDEN_STEPS, COLUMNS,
+                                          (ColumnRoles){"0,1,2,3,4", "5,6,7,8,9,10,11", true}));
+    options.steps = GOLDEN_STEPS;
+    options.isa = golden->isa;
+    lesson->examples = examples_of_part(&arena, &lesson->part, &golden->model, golden->isa,
+                                        options.threads, &error);
+    lesson->backend = backend_create(&arena, &golden->model.network, options, &error);
+    assert_ok(lesson->examples && lesson->backend);
+    for (uint32_t i = 0; i < options.batch_size; i++)
+        lesson->batch[i] = (Sequence){.span = i % GOLDEN_RUNS, .length = GOLDEN_STEPS};
+    return lesson;
+}
+
+static float learn(const Lesson *lesson) {
+    const Loss loss = backend_learn(lesson->backend, lesson->examples, lesson->batch, 0);
+    return (float)(loss.sum / (double)loss.count);
+}
+
+static float *gradient_of(const Lesson *lesson, const Network *network) {
+    float *gradient = ARENA_ARRAY(&arena, network->size, float);
+    backend_read_gradient(lesson->backend, gradient);
+    return gradient;
+}
+
+static void check_gradients(const Golden *golden, const Lesson *lesson, const char *kind) {
+    assert_golden(golden, arena_printf(&arena, "loss_%s", kind), &(float){learn(lesson)}, 1e-5);
+    const Network *network = &golden->model.network;
+    const float *packed = gradient_of(lesson, network);
+    float *plain = ARENA_ARRAY(&arena, network->size, float);
+    for (size_t l = 0; l < network->layer_count; l++)
+        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++) {
+            piece_unpack(&network->layers[l], piece, packed, plain);
+            const TensorName name = model_tensor_name(network, l, piece);
+            assert_golden(golden, arena_printf(&arena, "grad_%s.%s", kind, name.text), plain, 1e-5);
+        }
+}
+
+START_TEST(losses_and_gradients_match_pytorch) {
+    const Golden golden = golden_open(_i);
+    check_gradients(&golden,
+                    lesson_create(&golden, (BackendOptions){.batch_size = 4, .threads = 1}), "all");
+    const BackendOptions last = {.batch_size = 24, .threads = 3, .last_step_only = true};
+    check_gradients(&golden, lesson_create(&golden, last), "last");
+}
+END_TEST
+
+START_TEST(empty_sequences_change_nothing) {
+    const Golden golden = golden_open(1);
+    Lesson *lesson = lesson_create(&golden, (BackendOptions){.batch_size = 7, .threads = 1});
+    learn(lesson); // leaves old rows behind
+    memset(lesson->batch + GOLDEN_RUNS, 0, 3 * sizeof(Sequence));
+    check_gradients(&golden, lesson, "all");
+}
+END_TEST
+
+START_TEST(twenty_adam_steps_match_pytorch) {
+    const Golden golden = golden_open(_i);
+    const Lesson *lesson = lesson_create(&golden, (BackendOptions){.batch_size = 16, .threads = 2});
+    float losses[20], norms[20];
+    for (int step = 0; step < 20; step++) {
+        losses[step] = learn(lesson);
+        norms[step] =
+            (float)backend_update(lesson->backend, (Update){1e-2 * pow(0.95, step), 0.3, 0});
+    }
+    assert_golden(&golden, "adam_loss", losses, 1e-4);
+    assert_golden(&golden, "adam_grad_norm", norms, 1e-4);
+    assert_golden(&golden, "y_after_adam", golden_predict(&golden, 0), 1e-4);
+}
+END_TEST
+
+static void check_final_state(const Golden *golden, const Tape *tape, const char *name) {
+    float state[3][GOLDEN_RUNS][19];
+    for (size_t l = 0; l < 3; l++)
+        for (size_t run = 0; run < GOLDEN_RUNS; run++)
+            matrix_get_row(
+                matrix_const(*name == 'h' ? tape->records[l].hidden : tape->records[l].memory),
+                ROWS + run, state[l][run], 19);
+    assert_golden(golden, name, state[0][0], 1e-5);
+}
+
+START_TEST(final_states_match_pytorch) {
+    const Golden golden = golden_open(_i);
+    Tape tape = {&golden.model.network, kernels_for(golden.isa), GOLDEN_STEPS,
+                 .sequences = GOLDEN_RUNS};
+    assert_ok(tape_prepare(&tape, &arena, 1, &error));
+    const float *x = golden_values(&golden, "x");
+    for (size_t i = 0; i < ROWS; i++)
+        matrix_set_row(tape.input, i % GOLDEN_STEPS * GOLDEN_RUNS + i / GOLDEN_STEPS,
+                       x + i * GOLDEN_INPUTS, GOLDEN_INPUTS);
+    tape_forward(&tape, TEAM_OF_ONE);
+    check_final_state(&golden, &tape, "h");
+    if (golden.model.network.layers[0].shape.has_memory) check_final_state(&golden, &tape, "c");
+}
+END_TEST
+
+START_TEST(threads_draw_the_same_dropout_masks) {
+    Golden golden = golden_open(GOLDEN_CELLS * (int)isa_best());
+    const size_t width = _i ? 270 : 19; // the wide one is shared out by units
+    const LayerPlan plans[] = {{cell_named("gru"), width},
+                               {cell_named("lstm"), width},
+                               {cell_named("identity"), GOLDEN_OUTPUTS}};
+    Network *network = &golden.model.network;
+    assert_ok(network_create(network, &arena, GOLDEN_INPUTS, plans, COUNT_OF(plans), &error));
+    network_randomize(network, 1);
+    const float *gradients[2];
+    for (size_t i = 0; i < 2; i++) {
+        const BackendOptions options = {.batch_size = 17, .dropout = 0.5F, .threads = i ? 8 : 1};
+        const Lesson *lesson = lesson_create(&golden, options);
+        learn(lesson);
+        gradients[i] = gradient_of(lesson, network);
+    }
+    assert_close("gradient", gradients[1], gradients[0], network->size, 1e-5);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_golden_test(tests, losses_and_gradients_match_pytorch);
+    add_golden_test(tests, twenty_adam_steps_match_pytorch);
+    add_golden_test(tests, final_states_match_pytorch);
+    tcase_add_test(tests, empty_sequences_change_nothing);
+    tcase_add_loop_test(tests, threads_draw_the_same_dropout_masks, 0, 2);
+}

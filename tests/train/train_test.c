@@ -1,0 +1,149 @@
+#include "tests/data/series.h"
+#include "tests/support/test.h"
+#include "train/linear_fit.h"
+#include "train/statistics.h"
+#include "train/train.h"
+
+static const ColumnRoles NO_ROLES = {0};
+
+START_TEST(least_squares_finds_known_coefficients_and_the_noise) {
+    const Part part =
+        whole_part(series_open(autoregressive_series(20000, 1), 1, 20000, 1, NO_ROLES));
+    LinearFit fit;
+    Model model;
+    assert_ok(linear_fit_create(&fit, &arena, &part, statistics_of(&arena, &part, &error), 8,
+                                isa_best(), &error));
+    assert_ok(linear_fit_solve(&fit, 3, &model, &arena, &error));
+    const double gain = model.output_scaling[0].scale / model.input_scaling[0].scale;
+    const double expected[] = {0, -0.75, 1.5};
+    for (size_t i = 0; i < 3; i++)
+        ck_assert_double_eq_tol(model.linear.weights[i] * gain, expected[i], 0.02);
+    ck_assert_double_eq_tol(model.output_scaling[0].scale, 1, 0.02);
+}
+END_TEST
+
+static Trained train(const Split *split, TrainSettings settings) {
+    Trained trained;
+    assert_ok(train_model(&trained, &arena, &(TrainJob){split, .settings = settings}, &error));
+    return trained;
+}
+
+static TrainSettings quick_settings(size_t epochs) {
+    TrainSettings settings = settings_open(isa_best());
+    settings.hidden = 16;
+    settings.epochs = epochs;
+    return settings;
+}
+
+static EpochRecord score_on(const Trained *trained, const Part *part, size_t warmup) {
+    Exam exam;
+    EpochRecord record;
+    const ExamOptions options = {.warmup = warmup, .most_context = 256};
+    assert_ok(exam_create(&exam, &arena, part, trained->file.targets, options, &error));
+    assert_ok(fit_validate(&record, &exam, &trained->file.model, &trained->settings, &error));
+    return record;
+}
+
+START_TEST(each_cell_learns_chaos_and_holds_up_far_beyond_its_sequences) {
+    const Split split = usual_split(series_open(logistic_series(2000, 0.3), 1, 2000, 1, NO_ROLES));
+    TrainSettings settings = quick_settings(60);
+    settings.cell = (const char *[]){"elman", "lstm", "gru"}[_i];
+    settings.window = 8;
+    const Trained trained = train(&split, settings);
+    const Part long_run =
+        whole_part(series_open(logistic_series(20000, 0.6), 1, 20000, 1, NO_ROLES));
+    ck_assert_double_lt(score_on(&trained, &long_run, 32).relative, 0.01);
+}
+END_TEST
+
+START_TEST(early_stopping_keeps_the_best_weights) {
+    const Split split = usual_split(series_open(random_floats(400, 1), 1, 400, 1, NO_ROLES));
+    TrainSettings settings = quick_settings(500);
+    settings.linear = 0;
+    settings.patience = 30;
+    const Trained trained = train(&split, settings);
+    const FitOutcome *fit = &trained.fit;
+    ck_assert_int_eq(fit->end, FIT_STOPPED_EARLY);
+    ck_assert_uint_eq(fit->last.epoch, fit->best.epoch + 30);
+    for (size_t i = 0; i < fit->history_size; i++)
+        ck_assert_double_ge(fit->history[i].validation_loss, fit->best.validation_loss);
+    ck_assert_double_eq_tol(score_on(&trained, &split.validation, 32).validation_loss,
+                            fit->best.validation_loss, 1e-9);
+}
+END_TEST
+
+START_TEST(held_out_rows_do_not_reach_the_weights) {
+    float *values = autoregressive_series(500, 1);
+    TrainSettings settings = quick_settings(1);
+    settings.linear = 0;
+    const Split split = usual_split(series_open(values, 1, 500, 1, NO_ROLES));
+    const Model first = train(&split, settings).file.model;
+    for (size_t t = 400; t < 500; t++)
+        values[t] *= -3;
+    const Split changed = usual_split(series_open(values, 1, 500, 1, NO_ROLES));
+    const Model second = train(&changed, settings).file.model;
+    assert_close("parameters", second.network.parameters, first.network.parameters,
+                 first.network.size, 0);
+    ck_assert_double_eq(second.input_scaling[0].offset, first.input_scaling[0].offset);
+}
+END_TEST
+
+START_TEST(the_paper_preset_is_the_published_recipe) {
+    const Split split = usual_split(series_open(random_floats(3000, 1), 10, 100, 3, NO_ROLES));
+    TrainSettings s = settings_open(isa_best());
+    s.preset = "paper";
+    TrainSettings whole = s;
+    settings_apply_preset(&whole);
+    ck_assert(whole.layers == 5 && whole.hidden == 350 && whole.epochs == 200 &&
+              whole.patience == 20);
+    s.hidden = 8;
+    s.epochs = 3;
+    const Trained trained = train(&split, s);
+    s = trained.settings;
+    ck_assert(s.batch == 64 && s.dropout == 0.2 && s.clip == 0 && s.weight_decay == 0);
+    ck_assert_str_eq(s.loss, "last");
+    const Model *model = &trained.file.model;
+    ck_assert(model->window == 10 && model->linear.rows == 0);
+    ck_assert(model->input_scaling[1].scale == 1 && model->output_scaling[1].offset == 0);
+    ck_assert_uint_eq(trained.fit.steps, 3 * divide_up((size_t)8 * 90, 64));
+    ck_assert_double_eq_tol(trained.fit.last.rate, 1e-3 * 0.95 * 0.95, 1e-15);
+    ck_assert_double_nan(trained.fit.last.closed_loop);
+}
+END_TEST
+
+START_TEST(divergence_ends_training_with_finite_weights) {
+    const Split split = usual_split(series_open(logistic_series(500, 0.3), 1, 500, 1, NO_ROLES));
+    TrainSettings settings = quick_settings(50);
+    settings.rate = 1e37;
+    const Trained trained = train(&split, settings);
+    ck_assert_int_eq(trained.fit.end, FIT_DIVERGED);
+    ck_assert_double_lt(score_on(&trained, &split.test, 32).relative, 2);
+}
+END_TEST
+
+START_TEST(a_constant_column_and_a_window_longer_than_the_data) {
+    float *values = random_floats(80, 1);
+    for (size_t t = 0; t < 40; t++)
+        values[2 * t] = 7;
+    const Split split = usual_split(series_open(values, 1, 40, 2, (ColumnRoles){.targets = "0,1"}));
+    TrainSettings settings = quick_settings(2);
+    const Trained trained = train(&split, settings);
+    ck_assert_double_eq(trained.file.model.input_scaling[0].scale, 1);
+    ck_assert_double_finite(trained.fit.best.validation_loss);
+    settings.mode = "windowed";
+    settings.window = 35;
+    assert_fails_with(
+        train_model(&(Trained){0}, &arena, &(TrainJob){&split, .settings = settings}, &error),
+        "too short");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, least_squares_finds_known_coefficients_and_the_noise);
+    tcase_add_loop_test(tests, each_cell_learns_chaos_and_holds_up_far_beyond_its_sequences, 0, 3);
+    tcase_add_test(tests, early_stopping_keeps_the_best_weights);
+    tcase_add_test(tests, held_out_rows_do_not_reach_the_weights);
+    tcase_add_test(tests, the_paper_preset_is_the_published_recipe);
+    tcase_add_test(tests, divergence_ends_training_with_finite_weights);
+    tcase_add_test(tests, a_constant_column_and_a_window_longer_than_the_data);
+}
