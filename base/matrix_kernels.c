@@ -21,8 +21,15 @@ ALWAYS_INLINE size_t vec_offset(size_t stride, size_t v) {
     return v / PANEL_VECS * stride + v % PANEL_VECS * VEC_LANES;
 }
 
+// While a tile works, it fetches its share of the panels of `b` that come next, which hides the
+// wait for weights that are not in the cache. Both figures are in bytes; `start` is from `b`.
+typedef struct {
+    size_t start, step;
+} Lookahead;
+
 // `rows`, `panels` and `transposed` are constants wherever this is inlined.
-ALWAYS_INLINE void tile(const Product *p, size_t rows, size_t panels, bool transposed) {
+ALWAYS_INLINE void tile(const Product *p, Lookahead ahead, size_t rows, size_t panels,
+                        bool transposed) {
     if (!tile_fits(rows, panels)) __builtin_unreachable();
     const size_t vecs = panels * PANEL_VECS;
     const Matrix c = p->c;
@@ -38,10 +45,15 @@ ALWAYS_INLINE void tile(const Product *p, size_t rows, size_t panels, bool trans
 
     const size_t run = transposed ? p->depth : PANEL; // the depth over which `a` steps evenly
     const float *b = p->b.data;
+    const char *next = (const char *)b + ahead.start;
     for (size_t done = 0; done < p->depth; done += run) {
         const float *a = p->a.data + done / PANEL * p->a.stride;
         const float *const b_end = b + size_min(run, p->depth - done) * PANEL;
         for (; b != b_end; b += PANEL, a += transposed ? PANEL : 1) {
+#pragma GCC unroll 4
+            for (size_t panel = 0; panel < panels; panel++)
+                __builtin_prefetch(next + panel * p->b.stride * sizeof(float), 0, 2);
+            next += ahead.step;
             vec b_row[MAX_TILE_PANELS * PANEL_VECS];
 #pragma GCC unroll 16
             for (size_t v = 0; v < vecs; v++)
@@ -63,38 +75,38 @@ ALWAYS_INLINE void tile(const Product *p, size_t rows, size_t panels, bool trans
             vec_store(c.data + r * PANEL + vec_offset(c.stride, v), sums[r][v]);
 }
 
-ALWAYS_INLINE void tile_with_rows(const Product *p, size_t rows, bool transposed) {
+ALWAYS_INLINE void tile_with_rows(const Product *p, Lookahead ahead, size_t rows, bool transposed) {
     switch (p->panels) {
-    case 1: tile(p, rows, 1, transposed); break;
-    case 2: tile(p, rows, 2, transposed); break;
-    case 3: tile(p, rows, 3, transposed); break;
-    default: tile(p, rows, 4, transposed); break;
+    case 1: tile(p, ahead, rows, 1, transposed); break;
+    case 2: tile(p, ahead, rows, 2, transposed); break;
+    case 3: tile(p, ahead, rows, 3, transposed); break;
+    default: tile(p, ahead, rows, 4, transposed); break;
     }
 }
 
-ALWAYS_INLINE void tile_of_any_shape(const Product *p, bool transposed) {
+ALWAYS_INLINE void tile_of_any_shape(const Product *p, Lookahead ahead, bool transposed) {
     switch (p->rows) {
-    case 1: tile_with_rows(p, 1, transposed); break;
-    case 2: tile_with_rows(p, 2, transposed); break;
-    case 3: tile_with_rows(p, 3, transposed); break;
-    case 4: tile_with_rows(p, 4, transposed); break;
-    case 5: tile_with_rows(p, 5, transposed); break;
-    case 6: tile_with_rows(p, 6, transposed); break;
-    case 7: tile_with_rows(p, 7, transposed); break;
-    case 8: tile_with_rows(p, 8, transposed); break;
-    case 9: tile_with_rows(p, 9, transposed); break;
-    case 10: tile_with_rows(p, 10, transposed); break;
-    case 11: tile_with_rows(p, 11, transposed); break;
-    default: tile_with_rows(p, 12, transposed); break;
+    case 1: tile_with_rows(p, ahead, 1, transposed); break;
+    case 2: tile_with_rows(p, ahead, 2, transposed); break;
+    case 3: tile_with_rows(p, ahead, 3, transposed); break;
+    case 4: tile_with_rows(p, ahead, 4, transposed); break;
+    case 5: tile_with_rows(p, ahead, 5, transposed); break;
+    case 6: tile_with_rows(p, ahead, 6, transposed); break;
+    case 7: tile_with_rows(p, ahead, 7, transposed); break;
+    case 8: tile_with_rows(p, ahead, 8, transposed); break;
+    case 9: tile_with_rows(p, ahead, 9, transposed); break;
+    case 10: tile_with_rows(p, ahead, 10, transposed); break;
+    case 11: tile_with_rows(p, ahead, 11, transposed); break;
+    default: tile_with_rows(p, ahead, 12, transposed); break;
     }
 }
 
-__attribute__((noinline)) static void plain_tile(const Product *p) {
-    tile_of_any_shape(p, false);
+__attribute__((noinline)) static void plain_tile(const Product *p, Lookahead ahead) {
+    tile_of_any_shape(p, ahead, false);
 }
 
-__attribute__((noinline)) static void transposed_tile(const Product *p) {
-    tile_of_any_shape(p, true);
+__attribute__((noinline)) static void transposed_tile(const Product *p, Lookahead ahead) {
+    tile_of_any_shape(p, ahead, true);
 }
 
 // The product of these rows, panels and depths alone. `depth` starts on a multiple of 16.
@@ -122,14 +134,19 @@ static void multiply_block(const Product *p) {
     while (!tile_fits(tile_rows, tile_panels))
         tile_panels--;
 
+    // A lone tile reads `b` in one even sweep, which the processor foresees by itself.
+    const size_t line = tile_rows < p->rows ? PANEL * sizeof(float) : 0;
+    const size_t step = divide_up(line * tile_rows, p->rows);
     for (size_t panel = 0; panel < p->panels; panel += tile_panels) {
+        Lookahead ahead = {tile_panels * p->b.stride / PANEL * line, step};
         const Range panels = {panel, size_min(panel + tile_panels, p->panels)};
         for (size_t first = 0; first < p->rows; first += band) {
             const size_t end = size_min(first + band, p->rows);
             for (size_t row = first; row < end; row += tile_rows) {
                 const Range rows = {row, size_min(row + tile_rows, end)};
                 const Product part = part_of(p, rows, panels, (Range){0, p->depth});
-                (p->a_transposed ? transposed_tile : plain_tile)(&part);
+                (p->a_transposed ? transposed_tile : plain_tile)(&part, ahead);
+                ahead.start += step * p->depth;
             }
         }
     }
