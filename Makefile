@@ -5,7 +5,7 @@ CFLAGS ?= -O3 -g
 OPENMP ?= -fopenmp
 OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/.*EDDY_VERSION "\(.*\)"/\1/p' infer/eddy.h)
-MAKEFLAGS += -j$(shell nproc) --no-builtin-rules --no-print-directory
+MAKEFLAGS += $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc)) --no-builtin-rules --no-print-directory
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -48,7 +48,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call source
 libs = $(foreach folder,$1,$(libs.$(folder))) -lm
 with_uses = $1 $(uses.$1)
 
-.PHONY: all help deps demo test install format lint clean
+.PHONY: all help deps demo test test-arm64 install format lint clean
 all: $(BUILD)/eddy $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 
 help:
@@ -112,7 +112,7 @@ $(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
 test_programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(patsubst %,tests/%/*_test.c,$1)))
 test_helpers = $(filter-out %_test.o,$(call objects,tests/support $(addprefix tests/,$1)))
 run_tests = status=0; for program in $(call test_programs,$1); do \
-	EDDY=$(abspath $(BUILD))/eddy $(EMULATOR) $$program || status=1; done; exit $$status
+	EDDY=$(abspath $(BUILD))/eddy $$program || status=1; done; exit $$status
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $$(call test_helpers,$$(call with_uses,$$(*D))) \
 		$$(call objects,$$(filter-out cli,$$(call with_uses,$$(*D))))
@@ -126,6 +126,16 @@ test: all $(call test_programs,$(FOLDERS))
 $(FOLDERS:%=test-%): test-%: $$(call test_programs,$$*) $$(if $$(filter cli,$$*),all)
 	@$(call run_tests,$*)
 
+$(BUILD)/tests/cross/kernels: $(call objects,tests/cross base nn) \
+		$(ISAS:%=$(BUILD)/obj/train/optimizer_kernels.%.o)
+	@mkdir -p $(@D)
+	@$(LINK) $^ -o $@ -lm
+
+test-arm64:
+	@$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc OPENMP= LDFLAGS=-static \
+		$(BUILD)/arm64/tests/cross/kernels
+	@qemu-aarch64 $(BUILD)/arm64/tests/cross/kernels
+
 ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) experiments,$(folder)/*.[ch] $(folder)/*/*.[ch]) \
 	tests/*/*.[ch])
 
@@ -137,7 +147,7 @@ lint: $(addprefix tidy/,$(filter %.c,$(ALL_CODE)))
 
 tidy/%.c:
 	@echo "  TIDY  $*.c"
-	@clang-tidy --quiet $*.c -- $(LANGUAGE) -fno-caret-diagnostics \
+	@clang-tidy --quiet $*.c -- $(LANGUAGE) -Iinfer -fno-caret-diagnostics \
 		$(if $(filter %_kernels,$*),-DISA_SUFFIX=$(lastword $(ISAS)) $(flags.$(lastword $(ISAS))))
 
 clean:

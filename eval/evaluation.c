@@ -7,15 +7,22 @@ enum {
     SIMULATION_HORIZON = 200,
     STREAMING_CONTEXT = 2000,
     FORECAST_CONTEXT = 200,
-    LEAST_FORECASTS = 200,
+    MOST_FORECASTS = 200, // beyond one for each run
 };
+static const double FORECAST_WORK = 2e11; // multiply-adds
 
 // Whole runs of a simulation are forecast from their start, as `eddy forecast` would do it.
 static bool is_simulation(const Part *part) {
-    size_t whole_runs = 0;
     for (size_t i = 0; i < part->count; i++)
-        whole_runs += range_size(part->spans[i].rows) == part->data->runs[part->spans[i].run].rows;
-    return whole_runs == part->count && (part->data->run_count > 1 || part->data->schema.particles);
+        if (part->spans[i].rows.begin > 0) return false;
+    return part->data->run_count > 1 || part->data->schema.particles;
+}
+
+// Many forecasts along one run give steadier figures, but a large network makes each one slow.
+static size_t affordable_forecasts(const Model *model, const ExamOptions *options) {
+    const double work = (double)(model->network.size * size_max(model->window, 1) + 1) *
+                        (double)(options->forecast_context + options->horizon);
+    return size_clamp((size_t)(FORECAST_WORK / work), 1, MOST_FORECASTS);
 }
 
 static ExamOptions exam_options(const ModelFile *file, const Part *part,
@@ -28,14 +35,15 @@ static ExamOptions exam_options(const ModelFile *file, const Part *part,
     const size_t horizon = simulation || model->schema.particles
                                ? SIMULATION_HORIZON
                                : size_clamp(part_longest(part) / 2, 1, SERIES_HORIZON);
-    return (ExamOptions){.warmup = warmup,
-                         .horizon = options.horizon ? options.horizon : horizon,
-                         .most_context = model->window ? history : STREAMING_CONTEXT,
-                         .forecast_context = options.warmup || model->window
-                                                 ? warmup
-                                                 : size_max(warmup, FORECAST_CONTEXT),
-                         .most_forecasts = size_max(part->count, LEAST_FORECASTS),
-                         .forecast_from_start = simulation};
+    ExamOptions exam = {.warmup = warmup,
+                        .horizon = options.horizon ? options.horizon : horizon,
+                        .most_context = model->window ? history : STREAMING_CONTEXT,
+                        .forecast_context = options.warmup || model->window
+                                                ? warmup
+                                                : size_max(warmup, FORECAST_CONTEXT),
+                        .forecast_from_start = simulation};
+    exam.most_forecasts = size_max(part->count, affordable_forecasts(model, &exam));
+    return exam;
 }
 
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,

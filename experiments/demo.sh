@@ -1,0 +1,22 @@
+#!/bin/sh
+# usage: demo.sh EDDY FOLDER
+# Simulates clouds, trains a stand-in for the solver, scores it and forecasts with it.
+set -eu
+eddy=$1
+folder=$2
+mkdir -p "$folder"
+
+run() {
+    printf '\n$ eddy %s\n' "$*"
+    "$eddy" "$@"
+}
+
+run simulate cumulus -o "$folder/clouds.safetensors" --runs 400 --steps 300
+run simulate cumulus -o "$folder/unseen.safetensors" --runs 40 --steps 190 --seed 1
+run train "$folder/clouds.safetensors" -o "$folder/model.safetensors" --time-limit 100 \
+    --plot "$folder/learning.png"
+run eval "$folder/model.safetensors" "$folder/unseen.safetensors" --warmup 10 \
+    --plot "$folder/errors.png"
+run forecast "$folder/model.safetensors" "$folder/unseen.safetensors" --warmup 10 --steps 180 \
+    -o "$folder/forecast.safetensors"
+printf '\nCharts: %s and %s\n' "$folder/learning.png" "$folder/errors.png"

@@ -1,0 +1,19 @@
+#!/bin/sh
+# Installs those of the named Debian packages that are missing.
+set -eu
+if ! command -v apt-get >/dev/null; then
+    echo "This is not a Debian system. Install its equivalents of: $*" >&2
+    exit 0
+fi
+missing=
+for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+        missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+echo "Installing:$missing"
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update -qq
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
