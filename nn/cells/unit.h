@@ -26,12 +26,13 @@ ALWAYS_INLINE void unit_store(Matrix m, size_t panel, size_t at, vec v) {
 }
 
 // Loads everything; the compiler drops what the equations do not read.
-ALWAYS_INLINE Unit unit_at(const CellTile *tile, CellShape shape, size_t block, size_t at) {
+ALWAYS_INLINE Unit unit_at(const CellTile *tile, CellShape shape, bool with_recurrent, size_t block,
+                           size_t at) {
     Unit u = {.hidden = unit_load(tile->hidden, block, at)};
 #pragma GCC unroll 4
     for (size_t g = 0; g < shape.gates; g++) {
         u.gate[g] = unit_load(tile->gates, block * shape.gates + g, at);
-        if (shape.recurrent)
+        if (with_recurrent)
             u.recurrent[g] = unit_load(tile->recurrent, block * shape.gates + g, at);
     }
     if (shape.recurrent) u.hidden_before = unit_load(tile->hidden_before, block, at);
@@ -46,7 +47,7 @@ ALWAYS_INLINE void tile_forward(const CellTile *whole, CellShape shape, void (*e
     const CellTile tile = *whole; // a copy, which the stores cannot alias
     for (size_t block = 0; block < tile.blocks; block++)
         for (size_t at = 0; at < tile.rows * PANEL; at += VEC_LANES) {
-            Unit u = unit_at(&tile, shape, block, at);
+            Unit u = unit_at(&tile, shape, shape.recurrent, block, at);
             equations(&u);
             unit_store(tile.hidden, block, at, u.hidden);
             if (shape.has_memory) unit_store(tile.memory, block, at, u.memory);
@@ -63,7 +64,7 @@ ALWAYS_INLINE void tile_backward(const CellTile *whole, const CellGradient *grad
     const CellGradient flow = *gradient;
     for (size_t block = 0; block < tile.blocks; block++)
         for (size_t at = 0; at < tile.rows * PANEL; at += VEC_LANES) {
-            const Unit u = unit_at(&tile, shape, block, at);
+            const Unit u = unit_at(&tile, shape, shape.keeps_recurrent, block, at);
             Unit d = {.hidden = vec_load(flow.output.data + block * flow.output.stride + at)};
             if (shape.recurrent) d.hidden += unit_load(flow.hidden, block, at);
             if (shape.has_memory) d.memory = unit_load(flow.memory, block, at);
