@@ -21,7 +21,7 @@ typedef struct {
 
 #define OPTION(field) offsetof(Options, field)
 
-enum { MOST_FLAG_TABLES = 6 };
+enum { MOST_FLAG_TABLES = 8 };
 
 typedef struct {
     const char *name, *arguments, *summary, *example;

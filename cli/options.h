@@ -25,7 +25,13 @@ typedef struct {
 
     TextList assignments;
     size_t runs, steps, warmup, horizon, window;
-    double dispersion;
+    double dispersion, trust;
+
+    struct {
+        const char *cells, *layers, *hidden, *window, *rate; // lists with commas
+        const char *match;
+        size_t seeds, trials;
+    } compare;
 
     const char *work;
     size_t features, streams;
