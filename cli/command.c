@@ -51,12 +51,18 @@ typedef struct {
     size_t count;
 } FlagList;
 
+static const Flag *find_flag(const FlagList *list, const char *name) {
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->flags[i]->name, name) == 0) return list->flags[i];
+    return NULL;
+}
+
 static FlagList flags_of(const Command *command) {
     FlagList list = {0};
     for (size_t table = 0; table <= MOST_FLAG_TABLES; table++) {
         const Flag *flag = table < MOST_FLAG_TABLES ? command->flags[table] : common_flags;
         for (; flag && flag->name && list.count < MOST_FLAGS; flag++)
-            list.flags[list.count++] = flag;
+            if (!find_flag(&list, flag->name)) list.flags[list.count++] = flag;
     }
     return list;
 }
@@ -98,6 +104,41 @@ static bool store(const Flag *flag, const char *text, Options *options, Error *e
         *(const char **)field = text;
         return *text || FAIL_WRONG_CALL(error, "--%s is empty", flag->name);
     }
+}
+
+bool command_set(const Command *command, const char *name, const char *text, Options *options,
+                 Error *error) {
+    const FlagList list = flags_of(command);
+    const Flag *flag = find_flag(&list, name);
+    return flag ? store(flag, text, options, error)
+                : FAIL(error, "%s does not take --%s", command->name, name);
+}
+
+// The flag's value, or its `index`-th one if it is a list; NULL if there is none.
+static const char *value_text(Arena *arena, const Flag *flag, const void *field, size_t index) {
+    const TextList *list = field;
+    const size_t *count = field;
+    const double *real = field;
+    if (index && flag->type != FLAG_LIST) return NULL;
+    switch (flag->type) {
+    case FLAG_SWITCH: return *(const bool *)field ? "" : NULL;
+    case FLAG_LIST: return index < list->count ? list->items[index] : NULL;
+    case FLAG_COUNT: return *count == OPEN ? NULL : arena_printf(arena, "%zu", *count);
+    case FLAG_REAL: return isnan(*real) ? NULL : arena_printf(arena, "%.15g", *real);
+    default: return *(const char *const *)field;
+    }
+}
+
+const char *flags_describe(Arena *arena, const char *text, const Flag *table,
+                           const Options *options) {
+    for (const Flag *flag = table; flag->name; flag++) {
+        const void *field = (const char *)options + flag->offset;
+        const char *value;
+        for (size_t i = 0; text && (value = value_text(arena, flag, field, i)); i++)
+            text = arena_printf(arena, "%s%s--%s%s%s", text, *text ? " " : "", flag->name,
+                                *value ? " " : "", value);
+    }
+    return text;
 }
 
 // Leaves every flag open, and gives lists room for all the arguments.

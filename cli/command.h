@@ -26,13 +26,13 @@ enum { MOST_FLAG_TABLES = 8 };
 typedef struct {
     const char *name, *arguments, *summary, *example;
     size_t least_arguments, most_arguments;
-    const Flag *flags[MOST_FLAG_TABLES]; // besides the common ones
+    const Flag *flags[MOST_FLAG_TABLES]; // besides the common ones; the first of a name counts
     void (*more_help)(FILE *out);        // or NULL
     bool (*run)(const Options *options, Arena *arena, Error *error);
 } Command;
 
-extern const Command simulate_command, train_command, eval_command, predict_command,
-    forecast_command, info_command, bench_command;
+extern const Command simulate_command, train_command, eval_command, compare_command,
+    predict_command, forecast_command, info_command, bench_command;
 
 // Tables that several commands share.
 extern const Flag file_flags[], role_flags[], network_flags[];
@@ -40,6 +40,14 @@ extern const Flag file_flags[], role_flags[], network_flags[];
 // `argv[0]` is the command's name. Sets `wants_help` and stops at --help.
 bool command_parse(const Command *command, int argc, char **argv, Options *options,
                    bool *wants_help, Arena *arena, Error *error);
+
+// Sets one flag of a command, with the same checks as on the command line.
+bool command_set(const Command *command, const char *name, const char *text, Options *options,
+                 Error *error);
+
+// `text`, and then those flags of a table that are set, as they would be typed.
+const char *flags_describe(Arena *arena, const char *text, const Flag *table,
+                           const Options *options);
 
 void command_print_help(const Command *command, FILE *out);
 

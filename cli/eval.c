@@ -1,13 +1,11 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/files.h"
+#include "cli/scoring.h"
 #include "eval/plots.h"
 #include "train/train.h"
 
 static const Flag flags[] = {
-    {"warmup", "N", FLAG_COUNT, OPTION(warmup), "true rows before each forecast", .low = 1,
-     .high = 1e9},
-    {"horizon", "N", FLAG_COUNT, OPTION(horizon), "steps in each forecast", .low = 1, .high = 1e9},
     {"plot", "FILE", FLAG_TEXT, OPTION(plot),
      .help = "draw the errors and a forecast: PNG, SVG or PDF"},
     {0},
@@ -36,17 +34,14 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     Dataset data;
     Part part;
     Evaluation evaluation;
-    const EvaluationOptions choices = {or_else(options->warmup, 0), or_else(options->horizon, 0),
-                                       options->train.threads, options->train.isa};
+    const EvaluationOptions choices = evaluation_options(options);
     if (!open_model_and_data(options, &file, &data, arena, error) ||
         !rows_to_score(options, &file, &data, &part, arena, error) ||
         !evaluate(&evaluation, arena, &file, &part, choices, error))
         return false;
     const Notices notices = console_notices(options);
     remarks_report(&evaluation.contenders[NETWORK].scores.remarks, &file.model, &data, notices);
-    if (evaluation.exam.options.horizon < choices.horizon)
-        notice(notices, "the model and the data allow forecasts of only %zu steps",
-               evaluation.exam.options.horizon);
+    notice_short_horizon(options, &evaluation.exam);
     if (options->plot && !plot_evaluation(options->plot, &evaluation, error)) return false;
     if (options->json) return console_print(options, evaluation_json(&evaluation), error);
     evaluation_print(&evaluation, stdout);
@@ -61,6 +56,6 @@ const Command eval_command = {
     .example = "eddy eval weather.safetensors weather.csv --horizon 24 --plot errors.png",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {flags, file_flags},
+    .flags = {exam_flags, flags, file_flags},
     .run = run,
 };

@@ -58,14 +58,17 @@ static Axis fit_axis(const Chart *chart, bool vertical) {
     return axis;
 }
 
-// `align` is the share of the text's width that lies left of x. Returns the width.
-static double draw_text(cairo_t *cr, double x, double y, double align, const char *text) {
+static double text_width(cairo_t *cr, const char *text) {
     cairo_text_extents_t extents;
     cairo_text_extents(cr, text, &extents);
-    cairo_move_to(cr, x - align * extents.x_advance, y);
+    return extents.x_advance;
+}
+
+// `align` is the share of the text's width that lies left of x.
+static void draw_text(cairo_t *cr, double x, double y, double align, const char *text) {
+    cairo_move_to(cr, x - align * text_width(cr, text), y);
     cairo_show_text(cr, text);
     cairo_new_path(cr);
-    return extents.x_advance;
 }
 
 static double to_x(const Axis *axis, double on_axis) {
@@ -123,8 +126,16 @@ static void draw_line(cairo_t *cr, const ChartLine *line, const Axis *across, co
     cairo_stroke(cr);
 }
 
+static double legend_width(cairo_t *cr, const ChartLine *line) {
+    return line->label ? 32 + text_width(cr, line->label) : 0;
+}
+
+// A long one starts left of the frame.
 static void draw_legend(cairo_t *cr, const Chart *chart) {
-    double x = LEFT;
+    double x = WIDTH;
+    for (size_t l = 0; l < chart->line_count; l++)
+        x -= legend_width(cr, &chart->lines[l]);
+    x = fmax(0, fmin(x, LEFT));
     for (const ChartLine *line = chart->lines; line < chart->lines + chart->line_count; line++) {
         if (!line->label) continue;
         set_pen(cr, line);
@@ -132,7 +143,8 @@ static void draw_legend(cairo_t *cr, const Chart *chart) {
         cairo_rel_line_to(cr, 16, 0);
         cairo_stroke(cr);
         set_colour(cr, COLOURS[CHART_INK]);
-        x += 32 + draw_text(cr, x + 20, TOP - 9.5, 0, line->label);
+        draw_text(cr, x + 20, TOP - 9.5, 0, line->label);
+        x += legend_width(cr, line);
     }
 }
 
@@ -198,6 +210,13 @@ static bool render(const char *path, FILE *stream, const Chart *charts, size_t c
     if (png && !status) status = cairo_surface_write_to_png_stream(surface, write_bytes, stream);
     cairo_surface_destroy(surface);
     return !status || FAIL(error, "%s: %s", path, cairo_status_to_string(status));
+}
+
+const double *count_from(Arena *arena, size_t first, size_t count) {
+    double *values = ARENA_ARRAY(arena, count, double);
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = (double)(first + i);
+    return values;
 }
 
 bool chart_check_path(const char *path, Error *error) {

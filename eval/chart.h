@@ -2,11 +2,9 @@
 #ifndef EVAL_CHART_H
 #define EVAL_CHART_H
 
-#include "base/error.h"
+#include "base/arena.h"
 
-#include <stddef.h>
-
-enum { MOST_CHART_LINES = 10, CHART_INK = 7 };
+enum { MOST_CHART_LINES = 32, CHART_INK = 7 };
 
 // Points that are not finite leave a break.
 typedef struct {
@@ -28,6 +26,9 @@ typedef struct {
 static inline void chart_add(Chart *chart, ChartLine line) {
     if (chart->line_count < MOST_CHART_LINES) chart->lines[chart->line_count++] = line;
 }
+
+// first, first + 1, and so on. NULL if memory is short.
+const double *count_from(Arena *arena, size_t first, size_t count);
 
 // Whether the extension names a format.
 bool chart_check_path(const char *path, Error *error);

@@ -18,48 +18,63 @@ static bool is_simulation(const Part *part) {
     return part->data->run_count > 1 || part->data->schema.particles;
 }
 
-// Many forecasts along one run give steadier figures, but a large network makes each one slow.
-static size_t affordable_forecasts(const Model *model, const ExamOptions *options) {
-    const double work = (double)(model->network.size * size_max(model->window, 1) + 1) *
-                        (double)(options->forecast_context + options->horizon);
-    return size_clamp((size_t)(FORECAST_WORK / work), 1, MOST_FORECASTS);
-}
-
-static ExamOptions exam_options(const ModelFile *file, const Part *part,
-                                EvaluationOptions options) {
+void demands_add(Demands *demands, const ModelFile *file) {
     const Model *model = &file->model;
     const size_t history =
         size_max(size_max(model->linear.rows, model->window), file->baseline.linear.rows);
-    const size_t warmup = options.warmup ? options.warmup : usual_warmup(part, history);
+    demands->history = size_max(demands->history, history);
+    demands->work = size_max(demands->work, model->network.size * size_max(model->window, 1) + 1);
+    demands->streaming |= !model->window;
+}
+
+// Many forecasts along one run give steadier figures, but a large network makes each one slow.
+static size_t affordable_forecasts(Demands demands, const ExamOptions *options) {
+    const double work =
+        (double)demands.work * (double)(options->forecast_context + options->horizon);
+    return size_clamp((size_t)(FORECAST_WORK / work), 1, MOST_FORECASTS);
+}
+
+static ExamOptions exam_options(const Part *part, Demands demands, EvaluationOptions options) {
+    const size_t warmup = options.warmup ? options.warmup : usual_warmup(part, demands.history);
     const bool simulation = is_simulation(part);
-    const size_t horizon = simulation || model->schema.particles
+    const size_t horizon = simulation || part->data->schema.particles
                                ? SIMULATION_HORIZON
                                : size_clamp(part_longest(part) / 2, 1, SERIES_HORIZON);
     ExamOptions exam = {.warmup = warmup,
                         .horizon = options.horizon ? options.horizon : horizon,
-                        .most_context = model->window ? history : STREAMING_CONTEXT,
-                        .forecast_context = options.warmup || model->window
+                        .most_context = demands.streaming ? STREAMING_CONTEXT : demands.history,
+                        .forecast_context = options.warmup || !demands.streaming
                                                 ? warmup
                                                 : size_max(warmup, FORECAST_CONTEXT),
                         .forecast_from_start = simulation};
-    exam.most_forecasts = size_max(part->count, affordable_forecasts(model, &exam));
+    exam.most_forecasts = size_max(part->count, affordable_forecasts(demands, &exam));
     return exam;
+}
+
+bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
+                     Demands demands, EvaluationOptions options, Error *error) {
+    const char *path = part->data->runs[0].path;
+    if (!part->count)
+        return FAIL(error, "%s has no row to score that the model was not trained or validated on",
+                    path);
+    return exam_create(exam, arena, part, statistics, exam_options(part, demands, options),
+                       error) &&
+           (exam->scored_rows ||
+            FAIL(error, "%s is too short: no row is left to score after a warm-up of %zu", path,
+                 exam->options.warmup));
 }
 
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
               EvaluationOptions options, Error *error) {
-    if (!part->count)
-        return FAIL(error, "%s has no row to score that the model was not trained or validated on",
-                    part->data->runs[0].path);
     Exam *exam = &evaluation->exam;
+    Demands demands = {0};
+    demands_add(&demands, file);
     Model persistence;
-    if (!exam_create(exam, arena, part, file->targets, exam_options(file, part, options), error) ||
-        !model_create_persistence(&persistence, arena, &file->model.schema,
+    if (!evaluation_exam(exam, arena, part, file->targets, demands, options, error) ||
+        !trust_create(&evaluation->trust, arena, exam, options.trust, error) ||
+        !model_create_persistence(&persistence, arena, &file->baseline.schema,
                                   file->baseline.output_scaling, error))
         return false;
-    if (!exam->scored_rows)
-        return FAIL(error, "%s is too short: no row is left to score after a warm-up of %zu",
-                    part->data->runs[0].path, exam->options.warmup);
     const char *const names[] = {"network", "linear", "persistence"};
     const Model *const models[] = {&file->model, &file->baseline, &persistence};
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
@@ -72,9 +87,5 @@ bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const
 }
 
 double evaluation_error_at(const Evaluation *evaluation, ContenderId id, size_t step) {
-    const Schema *schema = &evaluation->exam.data->schema;
-    const Scores *scores = &evaluation->contenders[id].scores;
-    return schema->particles
-               ? sqrt(scores->position[step - 1])
-               : exam_relative(&evaluation->exam, scores->by_step + (step - 1) * schema->targets);
+    return scores_error_at(&evaluation->exam, &evaluation->contenders[id].scores, step);
 }

@@ -2,7 +2,7 @@
 #ifndef EVAL_EVALUATION_H
 #define EVAL_EVALUATION_H
 
-#include "train/exam.h"
+#include "eval/measures.h"
 
 #include <jansson.h>
 
@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     Exam exam;
+    Trust trust;
     Contender contenders[CONTENDER_COUNT];
 } Evaluation;
 
@@ -23,18 +24,40 @@ typedef struct {
     size_t warmup, horizon; // 0 for the usual ones
     size_t threads;
     Isa isa;
+    double trust; // the share of Trust; 0 for the usual one
 } EvaluationOptions;
+
+// What some models ask of an exam that they all sit. Starts zeroed.
+typedef struct {
+    size_t history; // rows that they look back
+    size_t work;    // multiply-adds a step
+    bool streaming;
+} Demands;
+
+void demands_add(Demands *demands, const ModelFile *file);
+
+// Fails if no row is left to score.
+bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
+                     Demands demands, EvaluationOptions options, Error *error);
 
 // `file` must have its statistics and baseline.
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
               EvaluationOptions options, Error *error);
 
-// The closed-loop error after `step` steps, from 1: the RMS distance for trajectories, and the
-// relative mean square error for series.
+// scores_error_at, for a contender.
 double evaluation_error_at(const Evaluation *evaluation, ContenderId id, size_t step);
 
 // Both say plainly where the network loses.
 void evaluation_print(const Evaluation *evaluation, FILE *out);
 json_t *evaluation_json(const Evaluation *evaluation);
+
+// Pieces that other reports share.
+void trust_print(const Trust *trust, FILE *out);
+json_t *exam_json(const Exam *exam, const Trust *trust);
+
+static inline const char *column_name(const Schema *schema, size_t column, char buffer[24]) {
+    snprintf(buffer, 24, "%zu", column);
+    return schema->names ? schema->names[column] : buffer;
+}
 
 #endif

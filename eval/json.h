@@ -14,4 +14,11 @@ static inline json_t *json_count(size_t count) {
     return json_integer((json_int_t)count);
 }
 
+static inline json_t *json_numbers(const double *values, size_t count) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_number(values[i]));
+    return array;
+}
+
 #endif

@@ -4,13 +4,6 @@
 
 enum { MOST_COLUMNS = 3, MOST_OPEN_LOOP_ROWS = 200, MOST_ROWS_BEFORE = 30 };
 
-static double *count_from(Arena *arena, size_t first, size_t count) {
-    double *values = ARENA_ARRAY(arena, count, double);
-    for (size_t i = 0; values && i < count; i++)
-        values[i] = (double)(first + i);
-    return values;
-}
-
 static bool save_learning(Arena *arena, const char *path, const FitOutcome *fit, Error *error) {
     const size_t count = fit->history_size;
     double *epoch = ARENA_ARRAY(arena, 4 * count, double);
@@ -41,10 +34,7 @@ bool plot_learning(const char *path, const FitOutcome *fit, Error *error) {
 
 static bool chart_horizon(Chart *chart, Arena *arena, const Evaluation *evaluation, Error *error) {
     const size_t horizon = evaluation->exam.options.horizon;
-    *chart = (Chart){"Error against horizon", "steps ahead",
-                     evaluation->exam.data->schema.particles
-                         ? "RMS distance from the true particles"
-                         : "mean square error, as a share of the variance",
+    *chart = (Chart){"Error against horizon", "steps ahead", closed_loop_measure(&evaluation->exam),
                      .log_y = true};
     const double *steps = count_from(arena, 1, horizon);
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {

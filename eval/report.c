@@ -5,21 +5,16 @@
 enum { MOST_COLUMNS_SHOWN = 12, MOST_RUNS_SHOWN = 3, LABEL_WIDTH = 30 };
 static const double TIE = 0.005; // errors closer than this share count as equal
 
-static const char *column_name(const Schema *schema, size_t column, char buffer[24]) {
-    snprintf(buffer, 24, "%zu", column);
-    return schema->names ? schema->names[column] : buffer;
-}
-
 static double one_step_relative(const Evaluation *evaluation, ContenderId id) {
     return exam_relative(&evaluation->exam, evaluation->contenders[id].scores.one_step);
 }
 
 static double one_step_mean(const Evaluation *evaluation, ContenderId id) {
-    const size_t targets = evaluation->exam.data->schema.targets;
-    double sum = 0;
-    for (size_t i = 0; i < targets; i++)
-        sum += evaluation->contenders[id].scores.one_step[i];
-    return sum / (double)targets;
+    return scores_mse(&evaluation->exam, &evaluation->contenders[id].scores);
+}
+
+static size_t trusted(const Evaluation *evaluation, ContenderId id) {
+    return trusted_steps(&evaluation->trust, &evaluation->exam, &evaluation->contenders[id].scores);
 }
 
 static double final_error(const Evaluation *evaluation, ContenderId id) {
@@ -123,9 +118,21 @@ static void print_closed_loop(const Evaluation *evaluation, FILE *out) {
         values[id] = sqrt(evaluation->contenders[id].scores.shape[exam->options.horizon - 1]);
     if (particles) print_row("the same, of the shape alone", values, out);
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
-        values[id] = (double)evaluation->contenders[id].scores.diverged;
-    snprintf(label, sizeof label, "diverged, of %zu forecasts", exam->forecast_count);
+        values[id] = 100 * scores_diverged_share(exam, &evaluation->contenders[id].scores);
+    snprintf(label, sizeof label, "%% of %zu forecasts diverged", exam->forecast_count);
     print_row(label, values, out);
+    fprintf(out, "  %-*s", LABEL_WIDTH, "steps that can be trusted");
+    for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
+        const size_t steps = trusted(evaluation, id);
+        snprintf(label, sizeof label, steps < exam->options.horizon ? "%zu" : "all %zu", steps);
+        fprintf(out, "%13s", label);
+    }
+    fputc('\n', out);
+}
+
+void trust_print(const Trust *trust, FILE *out) {
+    fprintf(out, "A forecast is trusted until its RMS error passes %.3g %% of %s.\n",
+            100 * trust->share, trust->meaning);
 }
 
 void evaluation_print(const Evaluation *evaluation, FILE *out) {
@@ -135,6 +142,7 @@ void evaluation_print(const Evaluation *evaluation, FILE *out) {
     if (options->horizon) print_closed_loop(evaluation, out);
     fprintf(out, "\nThe linear model reads %zu rows. The warm-up is %zu rows.\n",
             evaluation->contenders[LINEAR].model.model.linear.rows, options->warmup);
+    if (options->horizon) trust_print(&evaluation->trust, out);
     fprintf(out, "One step ahead, %s.\n", verdict(evaluation, one_step_relative).text);
     if (options->horizon)
         fprintf(out, "At step %zu, %s.\n", options->horizon, verdict(evaluation, final_error).text);
@@ -151,6 +159,14 @@ static json_t *scored_rows_json(const Exam *exam) {
                                               json_count(rows.end - 1)));
     }
     return runs;
+}
+
+json_t *exam_json(const Exam *exam, const Trust *trust) {
+    return json_pack("{so so so so so s{sf so ss}}", "scored_rows", json_count(exam->scored_rows),
+                     "scored", scored_rows_json(exam), "warmup", json_count(exam->options.warmup),
+                     "horizon", json_count(exam->options.horizon), "forecasts",
+                     json_count(exam->forecast_count), "trust", "share", trust->share, "spread",
+                     json_number(trust->spread), "of", trust->meaning);
 }
 
 static json_t *contender_json(const Evaluation *evaluation, ContenderId id) {
@@ -173,8 +189,11 @@ static json_t *contender_json(const Evaluation *evaluation, ContenderId id) {
         json_array_append_new(position, json_number(sqrt(scores->position[step])));
         json_array_append_new(shape, json_number(sqrt(scores->shape[step])));
     }
-    json_t *loop = json_pack("{so so so so}", "diverged", json_count(scores->diverged),
-                             "relative_mse", relative, "position", position, "shape", shape);
+    json_t *loop =
+        json_pack("{so so so so so so}", "trusted_steps", json_count(trusted(evaluation, id)),
+                  "diverged", json_count(scores->diverged), "diverged_share",
+                  json_number(scores_diverged_share(exam, scores)), "relative_mse", relative,
+                  "position", position, "shape", shape);
     if (!schema->particles) {
         json_object_del(loop, "position");
         json_object_del(loop, "shape");
@@ -189,12 +208,10 @@ json_t *evaluation_json(const Evaluation *evaluation) {
     if (exam->options.horizon)
         json_object_set_new(verdicts, "closed_loop",
                             json_string(verdict(evaluation, final_error).text));
-    json_t *report =
-        json_pack("{so so so so so so so}", "scored_rows", json_count(exam->scored_rows), "scored",
-                  scored_rows_json(exam), "warmup", json_count(exam->options.warmup), "horizon",
-                  json_count(exam->options.horizon), "forecasts", json_count(exam->forecast_count),
-                  "linear_rows", json_count(evaluation->contenders[LINEAR].model.model.linear.rows),
-                  "verdict", verdicts);
+    json_t *report = exam_json(exam, &evaluation->trust);
+    json_object_set_new(report, "linear_rows",
+                        json_count(evaluation->contenders[LINEAR].model.model.linear.rows));
+    json_object_set_new(report, "verdict", verdicts);
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
         json_object_set_new(report, evaluation->contenders[id].name,
                             contender_json(evaluation, id));

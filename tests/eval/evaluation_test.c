@@ -15,7 +15,7 @@ static Evaluation evaluate_gain(const Dataset *data, float gain, size_t warmup, 
         file.model.linear.weights[i] *= gain;
     Evaluation evaluation;
     assert_ok(evaluate(&evaluation, &arena, &file, &part,
-                       (EvaluationOptions){warmup, horizon, 2, isa_best()}, &error));
+                       (EvaluationOptions){warmup, horizon, 2, isa_best(), 0}, &error));
     return evaluation;
 }
 
@@ -55,18 +55,19 @@ START_TEST(a_diverged_forecast_is_counted_and_stays_in_the_mean) {
     json_t *report = evaluation_json(&evaluation);
     const json_t *loop = json_object_get(json_object_get(report, "network"), "closed_loop");
     ck_assert(json_is_null(json_array_get(json_object_get(loop, "relative_mse"), 19)));
+    ck_assert_double_eq(json_number_value(json_object_get(loop, "diverged_share")), 1);
     json_decref(report);
     assert_ok(plot_evaluation(scratch_path("diverged.svg"), &evaluation, &error));
     assert_contains(read_whole_file(scratch_path("diverged.svg"), NULL), "</svg>");
 }
 END_TEST
 
-// Two real particles in three slots, speeding up along x at 1 and 3 units a step.
-static const Dataset *accelerating_pair(void) {
+// Real particles in three slots, speeding up along x at 1 and 3 units a step.
+static const Dataset *accelerating(size_t count) {
     enum { STEPS = 12 };
     float position[STEPS][3][2] = {0}, velocity[STEPS][3][2] = {0};
     for (size_t t = 1; t < STEPS; t++)
-        for (size_t p = 0; p < 2; p++) {
+        for (size_t p = 0; p < count; p++) {
             velocity[t][p][0] = (float)(t * (1 + 2 * p));
             position[t][p][0] = position[t - 1][p][0] + 0.5F * velocity[t - 1][p][0];
         }
@@ -74,7 +75,7 @@ static const Dataset *accelerating_pair(void) {
     const TrajectoryShape shape = {1, STEPS, 3, 2, .dt = 0.5};
     TrajectoryWriter *writer = trajectory_writer_create(&arena, path, &shape, &error);
     assert_ok(trajectory_writer_append(
-        writer, &(TrajectorySteps){STEPS, 2, position[0][0], velocity[0][0], NULL}, &error));
+        writer, &(TrajectorySteps){STEPS, count, position[0][0], velocity[0][0], NULL}, &error));
     assert_ok(trajectory_writer_commit(writer, &error));
     Dataset *data = ARENA_NEW(&arena, Dataset);
     assert_ok(dataset_open(data, &arena, &(DataFiles){&path, .path_count = 1}, &(ColumnRoles){0},
@@ -83,7 +84,7 @@ static const Dataset *accelerating_pair(void) {
 }
 
 START_TEST(distances_count_only_real_particles) {
-    const Evaluation evaluation = evaluate_gain(accelerating_pair(), 1, 2, 4);
+    const Evaluation evaluation = evaluate_gain(accelerating(2), 1, 2, 4);
     const Scores *scores = &evaluation.contenders[PERSISTENCE].scores;
     ck_assert_double_eq_tol(scores->one_step[0], (1 + 9) / 2.0, 1e-9);
     // After four steps they are 0.5 (1 + 2 + 3 + 4) = 5 and 15 away.
@@ -93,7 +94,43 @@ START_TEST(distances_count_only_real_particles) {
 }
 END_TEST
 
+static size_t trusted(const Evaluation *evaluation, double share) {
+    Trust trust;
+    assert_ok(trust_create(&trust, &arena, &evaluation->exam, share, &error));
+    return trusted_steps(&trust, &evaluation->exam, &evaluation->contenders[PERSISTENCE].scores);
+}
+
+START_TEST(trust_ends_where_the_error_passes_the_share) {
+    // The error grows by 2 a step, and the ramp's deviation is 57.7.
+    const Evaluation evaluation = evaluate_gain(ramp(), 1, 5, 20);
+    ck_assert_uint_eq(trusted(&evaluation, 0), 7);
+    ck_assert_uint_eq(trusted(&evaluation, 0.5), 14);
+    ck_assert_uint_eq(trusted(&evaluation, 0.01), 0);
+    ck_assert_uint_eq(trusted(&evaluation, 1), 20);
+    assert_contains(printed(&evaluation), "25 % of the data's standard deviation");
+}
+END_TEST
+
+START_TEST(trust_in_trajectories_is_measured_by_the_group) {
+    // In row 2 the pair is at 0.5 and 1.5. It then strays by 1.1, 3.4, 6.7 and 11.2.
+    const Evaluation evaluation = evaluate_gain(accelerating(2), 1, 2, 4);
+    ck_assert_double_eq_tol(evaluation.trust.spread, 0.5, 1e-9);
+    ck_assert_uint_eq(trusted(&evaluation, 7), 2);
+}
+END_TEST
+
+START_TEST(trust_in_a_lone_particle_is_measured_by_its_path) {
+    // It is at t (t - 1) / 4 in rows 2 to 11, and strays by 0.5, 1.5, 3 and 5.
+    const Evaluation evaluation = evaluate_gain(accelerating(1), 1, 2, 4);
+    ck_assert_double_eq_tol(evaluation.trust.spread, sqrt(77.55), 1e-9);
+    ck_assert_uint_eq(trusted(&evaluation, 0), 2);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, trust_ends_where_the_error_passes_the_share);
+    tcase_add_test(tests, trust_in_trajectories_is_measured_by_the_group);
+    tcase_add_test(tests, trust_in_a_lone_particle_is_measured_by_its_path);
     tcase_add_test(tests, persistence_on_a_ramp_has_the_known_errors);
     tcase_add_test(tests, a_diverged_forecast_is_counted_and_stays_in_the_mean);
     tcase_add_test(tests, distances_count_only_real_particles);

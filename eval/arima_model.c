@@ -1,0 +1,116 @@
+#include "eval/arima_model.h"
+
+#include "base/random.h"
+
+enum {
+    LONGEST_STRETCH = 2000,
+    MOST_VALUES = 20000,         // of one variable,
+    MOST_VALUES_IN_ALL = 200000, // and of all together, so that a fit takes seconds
+    MOST_WEIGHTS = 1 << 20,
+    LEAST_MEMORY = ARIMA_MOST_ORDER + ARIMA_MOST_DIFFERENCES,
+};
+
+// Some rows of one item.
+typedef struct {
+    size_t run, item;
+    Range rows;
+} Excerpt;
+
+// Cuts every item's spans into excerpts. Counts them, and stores them unless `all` is NULL.
+static size_t cut_excerpts(const Part *part, Excerpt *all) {
+    size_t count = 0;
+    for (const Span *span = part->spans; span < part->spans + part->count; span++) {
+        const size_t length = even_piece(range_size(span->rows), LONGEST_STRETCH);
+        for (size_t row = span->rows.begin; row < span->rows.end; row += length)
+            for (size_t item = 0; item < part->data->runs[span->run].items; item++, count++)
+                if (all)
+                    all[count] =
+                        (Excerpt){span->run, item, {row, size_min(row + length, span->rows.end)}};
+    }
+    return count;
+}
+
+typedef struct {
+    size_t count;       // excerpts, at most `room` of them
+    size_t room;        // from one variable's stretches to the next one's
+    Stretch *stretches; // [targets, room]
+} Samples;
+
+static bool add_excerpt(Samples *samples, Arena *arena, const Dataset *data, Excerpt excerpt,
+                        const ColumnStatistics *columns, double *row) {
+    const size_t targets = data->schema.targets, length = range_size(excerpt.rows);
+    double *values = ARENA_ARRAY(arena, targets * length, double);
+    if (!values) return false;
+    for (size_t t = 0; t < length; t++) {
+        dataset_read(data, excerpt.run, excerpt.rows.begin + t, row);
+        for (size_t i = 0; i < targets; i++)
+            values[i * length + t] = row[excerpt.item * targets + i] - columns[i].mean;
+    }
+    for (size_t i = 0; i < targets; i++)
+        samples->stretches[i * samples->room + samples->count] =
+            (Stretch){values + i * length, length};
+    samples->count++;
+    return true;
+}
+
+static bool draw_samples(Samples *samples, Arena *arena, const Part *part,
+                         const ColumnStatistics *columns, Error *error) {
+    const Schema *schema = &part->data->schema;
+    const size_t count = cut_excerpts(part, NULL);
+    const size_t wanted = size_clamp(MOST_VALUES_IN_ALL / schema->targets, 1, MOST_VALUES);
+    Excerpt *excerpts = ARENA_ARRAY(arena, count, Excerpt);
+    size_t *order = ARENA_ARRAY(arena, count, size_t);
+    double *row = ARENA_ARRAY(arena, schema_row_size(schema), double);
+    *samples = (Samples){.room = size_min(count, wanted)};
+    samples->stretches = ARENA_ARRAY(arena, schema->targets * samples->room, Stretch);
+    if (!arena_check(arena, error)) return false;
+    cut_excerpts(part, excerpts);
+    random_permutation(random_key(0, RANDOM_SAMPLE, 0, 0), order, count);
+    for (size_t i = 0, rows = 0; i < count && rows < wanted; i++) {
+        if (!add_excerpt(samples, arena, part->data, excerpts[order[i]], columns, row))
+            return FAIL_NO_MEMORY(error);
+        rows += range_size(excerpts[order[i]].rows);
+    }
+    return true;
+}
+
+// Turns a persistence model into the variables' predictors.
+static bool unroll(Model *model, Arena *arena, const Arima *variables,
+                   const ColumnStatistics *columns, size_t memory, Error *error) {
+    const size_t targets = model->schema.targets, inputs = schema_item_inputs(&model->schema);
+    double weights[MAX_LINEAR_ROWS], intercept;
+    size_t rows = 1;
+    for (size_t i = 0; i < targets; i++)
+        rows = size_max(rows, arima_unroll(&variables[i], weights, memory, &intercept));
+    LinearPath *path = &model->linear;
+    if (!linear_path_create(path, arena, &model->schema, rows, error)) return false;
+    for (size_t i = 0; i < targets; i++) {
+        arima_unroll(&variables[i], weights, memory, &intercept);
+        for (size_t lag = 0; lag < rows; lag++)
+            path->weights[i * path->stride + (rows - 1 - lag) * inputs + i] = (float)weights[lag];
+        model->input_scaling[i].offset = columns[i].mean;
+        model->output_scaling[i].offset = columns[i].mean + intercept;
+    }
+    return true;
+}
+
+bool arima_model_fit(ArimaModel *result, Arena *arena, const Part *part, const ModelFile *reference,
+                     size_t history, Error *error) {
+    const Model *like = &reference->baseline;
+    const size_t targets = like->schema.targets;
+    const size_t affordable = MOST_WEIGHTS / (targets * (targets + like->schema.controls));
+    const size_t memory = size_clamp(size_min(history, affordable), LEAST_MEMORY, MAX_LINEAR_ROWS);
+    Arima *variables = ARENA_ARRAY(arena, targets, Arima);
+    Arena scratch = {0};
+    Samples samples;
+    const bool drawn = arena_check(arena, error) &&
+                       draw_samples(&samples, &scratch, part, reference->targets, error);
+    for (size_t i = 0; drawn && i < targets; i++)
+        variables[i] = arima_fit(samples.stretches + i * samples.room, samples.count, memory);
+    arena_free(&scratch);
+    result->variables = variables;
+    return drawn &&
+           model_create_persistence(&result->model, arena, &like->schema, like->output_scaling,
+                                    error) &&
+           unroll(&result->model, arena, variables, reference->targets, memory, error);
+}

@@ -1,0 +1,85 @@
+#include "eval/measures.h"
+
+static const double USUAL_TRUST = 0.25;
+
+double scores_mse(const Exam *exam, const Scores *scores) {
+    const size_t targets = exam->data->schema.targets;
+    double sum = 0;
+    for (size_t i = 0; i < targets; i++)
+        sum += scores->one_step[i];
+    return sum / (double)targets;
+}
+
+double scores_error_at(const Exam *exam, const Scores *scores, size_t step) {
+    const Schema *schema = &exam->data->schema;
+    return schema->particles ? sqrt(scores->position[step - 1])
+                             : exam_relative(exam, scores->by_step + (step - 1) * schema->targets);
+}
+
+const char *closed_loop_measure(const Exam *exam) {
+    return exam->data->schema.particles ? "RMS distance from the true particles"
+                                        : "mean square error, as a share of the variance";
+}
+
+double scores_diverged_share(const Exam *exam, const Scores *scores) {
+    return (double)scores->diverged / (double)exam->forecast_count;
+}
+
+// The mean square distance from their centre of all the positions in some rows, by Welford's sums.
+static double square_radius(const Dataset *data, size_t run, Range rows, double *positions) {
+    const size_t axes = data->schema.targets;
+    double centre[3] = {0}, sum = 0, count = 0;
+    for (size_t row = rows.begin; row < rows.end; row++) {
+        dataset_read_positions(data, run, row, positions);
+        for (size_t item = 0; item < data->runs[run].items; item++) {
+            count++;
+            for (size_t axis = 0; axis < size_min(axes, COUNT_OF(centre)); axis++) {
+                const double offset = positions[item * axes + axis] - centre[axis];
+                centre[axis] += offset / count;
+                sum += offset * offset * (1 - 1 / count);
+            }
+        }
+    }
+    return sum / count;
+}
+
+// Where the forecasts start. Groups with no extent are left out; 0 if all are such.
+static double group_radius(const Exam *exam, double *positions) {
+    double sum = 0;
+    size_t groups = 0;
+    for (const Passage *at = exam->forecasts; at < exam->forecasts + exam->forecast_count; at++) {
+        const Range first = {at->first_wanted, at->first_wanted + 1};
+        const double square = square_radius(exam->data, at->run, first, positions);
+        sum += square;
+        groups += square > 0;
+    }
+    return sqrt(sum / (double)size_max(groups, 1));
+}
+
+static double path_radius(const Exam *exam, double *positions) {
+    double sum = 0;
+    for (const Passage *at = exam->one_step; at < exam->one_step + exam->one_step_count; at++)
+        sum += square_radius(exam->data, at->run, (Range){at->first_wanted, at->end}, positions);
+    return sqrt(sum / (double)exam->one_step_count);
+}
+
+bool trust_create(Trust *trust, Arena *arena, const Exam *exam, double share, Error *error) {
+    *trust = (Trust){share > 0 ? share : USUAL_TRUST, 1, "the data's standard deviation"};
+    if (!exam->data->schema.particles) return true;
+    double *positions = ARENA_ARRAY(arena, schema_outputs(&exam->data->schema), double);
+    if (!positions) return FAIL_NO_MEMORY(error);
+    const double radius = group_radius(exam, positions);
+    trust->spread = radius > 0 ? radius : path_radius(exam, positions);
+    trust->meaning = arena_printf(arena, "the %s' RMS radius of %.3g",
+                                  radius > 0 ? "groups" : "paths", trust->spread);
+    return arena_check(arena, error);
+}
+
+size_t trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores) {
+    const double rms = trust->share * trust->spread;
+    const double limit = exam->data->schema.particles ? rms : rms * rms;
+    size_t steps = 0;
+    while (steps < exam->options.horizon && scores_error_at(exam, scores, steps + 1) <= limit)
+        steps++;
+    return steps;
+}

@@ -1,0 +1,32 @@
+// The figures that reports draw from the scores of an exam.
+#ifndef EVAL_MEASURES_H
+#define EVAL_MEASURES_H
+
+#include "train/exam.h"
+
+// One step ahead, in the data's units, over all targets.
+double scores_mse(const Exam *exam, const Scores *scores);
+
+// The closed-loop error after `step` steps, from 1: the RMS distance for trajectories, and the
+// relative mean square error for series.
+double scores_error_at(const Exam *exam, const Scores *scores, size_t step);
+
+// What that error is, in words.
+const char *closed_loop_measure(const Exam *exam);
+
+double scores_diverged_share(const Exam *exam, const Scores *scores);
+
+// A forecast is trusted until its RMS error passes `share` of the data's spread.
+typedef struct {
+    double share;
+    double spread;       // a distance for trajectories; 1 for series, whose errors are relative
+    const char *meaning; // of the spread, in words
+} Trust;
+
+// `share` is 0 for the usual one.
+bool trust_create(Trust *trust, Arena *arena, const Exam *exam, double share, Error *error);
+
+// At most the horizon.
+size_t trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores);
+
+#endif
