@@ -35,9 +35,9 @@ libs.data = $(shell pkg-config --libs jansson) -lcsv
 libs.eval = $(shell pkg-config --libs cairo)
 LIBRARY_LIBS = $(shell pkg-config --libs jansson) -lm
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(OPENMP) $(package_flags)
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
+WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wconversion -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wcast-qual -Wformat=2
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections -fno-math-errno \
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
 	-ffp-contract=off -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(OPENMP) $(CFLAGS) $(LDFLAGS)
 
@@ -71,9 +71,10 @@ $(BUILD)/eddy: $(call objects,$(FOLDERS))
 	@echo "  LINK  $@"
 	@$(LINK) $^ -o $@ $(call libs,$(FOLDERS))
 
-# One object, cut down to what eddy.h reaches, in which only the eddy_ names stay visible.
+# One object, with just as much of data/ as the loader needs, in which only eddy_ names are visible.
 $(BUILD)/obj/libeddy.o: $(call objects,$(call with_uses,infer))
-	@$(CC) -r -nostdlib -Wl,--gc-sections,--gc-keep-exported $^ -o $@
+	@rm -f $(@D)/data.a && $(AR) rcs $(@D)/data.a $(call objects,data)
+	@$(CC) -r -nostdlib $(call objects,base nn infer) $(@D)/data.a -o $@
 	@$(OBJCOPY) --localize-hidden $@
 
 $(BUILD)/libeddy.a: $(BUILD)/obj/libeddy.o

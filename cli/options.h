@@ -20,7 +20,7 @@ typedef struct {
     const char *group;
     double dt;
 
-    const char *initial, *validation, *test, *layout;
+    const char *initial, *validation, *test, *layout, *place_axes;
     size_t most_particles;
 
     TextList assignments;

@@ -3,7 +3,9 @@
 #include "cli/files.h"
 #include "eval/json.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 const Flag source_flags[] = {
     {"val", "DATA", FLAG_TEXT, OPTION(validation), .help = "validation data (default: a tenth)"},
@@ -24,7 +26,10 @@ const Flag recipe_flags[] = {
      .help = "of those two"},
     {"linear", "K", FLAG_COUNT, OPTION(train.linear),
      "rows in the linear path (default: tried out)", .high = MAX_LINEAR_ROWS},
-    {"layout", "flat", FLAG_CHOICE, OPTION(layout), .help = "how the network sees particles"},
+    {"layout", "particle|flat", FLAG_CHOICE, OPTION(layout),
+     .help = "how the network sees particles"},
+    {"place-axes", "AXES", FLAG_TEXT, OPTION(place_axes),
+     .help = "where a particle sees its absolute place, as in xy (default: the file's)"},
     {"max-particles", "N", FLAG_COUNT, OPTION(most_particles), "slots in the flat layout", .low = 1,
      .high = MAX_COLUMNS / 3.0},
     {"mode", "streaming|windowed", FLAG_CHOICE, OPTION(train.mode),
@@ -32,6 +37,8 @@ const Flag recipe_flags[] = {
     {"window", "N", FLAG_COUNT, OPTION(train.window), "steps in a training sequence", .low = 1,
      .high = MAX_WINDOW},
     {"loss", "all|last", FLAG_CHOICE, OPTION(train.loss), .help = "which of those steps count"},
+    {"unroll", "N", FLAG_COUNT, OPTION(train.unroll),
+     "most steps to train on the model's own outputs; 0 for none", .high = 10000},
     {"dropout", "P", FLAG_REAL, OPTION(train.dropout), "between recurrent layers", .high = 0.99},
     {"lr", "X", FLAG_REAL, OPTION(train.rate), "Adam's learning rate", .low = 1e-12, .high = 1e38},
     {"decay", "X", FLAG_REAL, OPTION(train.decay), "its factor after each epoch", .low = 1e-6,
@@ -50,15 +57,24 @@ const Flag recipe_flags[] = {
     {0},
 };
 
-static bool apply_layout(const Options *options, Dataset *data, Error *error) {
+static bool parse_place_axes(const char *text, size_t axes, unsigned *bits, Error *error) {
+    *bits = 0;
+    for (const char *c = strcmp(text, "none") == 0 ? "" : text; *c; c++) {
+        const int axis = tolower((unsigned char)*c) - 'x';
+        if (axis >= 0 && (size_t)axis < axes)
+            *bits |= 1U << axis;
+        else if (*c != ',' && *c != ' ')
+            return FAIL_WRONG_CALL(error,
+                                   "the place axes \"%s\" are not \"none\" or some of \"%.*s\"",
+                                   text, (int)axes, "xyz");
+    }
+    return true;
+}
+
+static bool apply_flat_layout(const Options *options, Dataset *data, Error *error) {
     Schema *schema = &data->schema;
-    if (!schema->particles)
-        return (!options->layout && options->most_particles == OPEN) ||
-               FAIL_WRONG_CALL(error,
-                               "%s is a series; --layout and --max-particles are for "
-                               "trajectories",
-                               data->runs[0].path);
-    if (options->train.preset) schema->controls = 0;
+    if (options->place_axes)
+        return FAIL_WRONG_CALL(error, "--place-axes is for the per-particle layout");
     schema->particles = or_else(options->most_particles, schema->particles);
     for (size_t run = 0; run < data->run_count; run++)
         if (data->runs[run].items > schema->particles)
@@ -67,12 +83,30 @@ static bool apply_layout(const Options *options, Dataset *data, Error *error) {
     return true;
 }
 
+static bool apply_layout(const Options *options, Dataset *data, Error *error) {
+    Schema *schema = &data->schema;
+    const bool slots_given = options->most_particles != OPEN;
+    if (!schema->particles)
+        return (!options->layout && !slots_given && !options->place_axes) ||
+               FAIL_WRONG_CALL(error,
+                               "%s is a series; --layout, --max-particles and --place-axes are for "
+                               "trajectories",
+                               data->runs[0].path);
+    if (options->train.preset) schema->controls = 0;
+    schema->per_particle = options->layout ? strcmp(options->layout, "particle") == 0
+                                           : !options->train.preset && !slots_given;
+    if (!schema->per_particle) return apply_flat_layout(options, data, error);
+    if (slots_given) return FAIL_WRONG_CALL(error, "--max-particles is for the flat layout");
+    const char *axes = options->place_axes ? options->place_axes : data->place_axes;
+    return !axes || parse_place_axes(axes, schema->targets, &schema->place_axes, error);
+}
+
 bool open_initial(const Options *options, ModelFile *initial, Arena *arena, Error *error) {
     const TrainSettings *s = &options->train;
     if (s->cell || s->layers != OPEN || s->hidden != OPEN || s->dense_before != OPEN ||
         s->dense_after != OPEN || s->activation || s->linear != OPEN || options->layout ||
-        options->most_particles != OPEN || options->roles.targets || options->roles.controls ||
-        options->roles.no_feedback)
+        options->place_axes || options->most_particles != OPEN || options->roles.targets ||
+        options->roles.controls || options->roles.no_feedback)
         return FAIL_WRONG_CALL(error,
                                "--init takes the layers and the columns from %s; leave out "
                                "the flags that choose them",
@@ -131,15 +165,16 @@ const char *fit_end_name(FitEnd end) {
 json_t *training_json(const Trained *trained) {
     const TrainSettings *s = &trained->settings;
     const FitOutcome *fit = &trained->fit;
-    return json_pack(
-        "{ss? so so ss sf sf so sf sf so so so so so so ss so so}", "preset", s->preset, "window",
-        json_count(s->window), "batch", json_count(s->batch), "loss", s->loss, "dropout",
-        s->dropout, "lr", s->rate, "decay", json_number(s->decay), "clip", s->clip, "weight_decay",
-        s->weight_decay, "most_epochs", json_count(s->epochs), "patience", json_count(s->patience),
-        "seed", json_count(s->seed), "steps", json_count(fit->steps), "epochs",
-        json_count(fit->last.epoch), "best_epoch", json_count(fit->best.epoch), "end",
-        fit_end_name(fit->end), "validation_loss", json_number(fit->best.validation_loss),
-        "validation_closed_loop", json_number(fit->best.closed_loop));
+    return json_pack("{ss? so so so ss sf sf so sf sf so so so so so so ss so so}", "preset",
+                     s->preset, "window", json_count(s->window), "batch", json_count(s->batch),
+                     "unroll", json_count(s->unroll), "loss", s->loss, "dropout", s->dropout, "lr",
+                     s->rate, "decay", json_number(s->decay), "clip", s->clip, "weight_decay",
+                     s->weight_decay, "most_epochs", json_count(s->epochs), "patience",
+                     json_count(s->patience), "seed", json_count(s->seed), "steps",
+                     json_count(fit->steps), "epochs", json_count(fit->last.epoch), "best_epoch",
+                     json_count(fit->best.epoch), "end", fit_end_name(fit->end), "validation_loss",
+                     json_number(fit->best.validation_loss), "validation_closed_loop",
+                     json_number(fit->best.closed_loop));
 }
 
 bool save_trained(Trained *trained, const char *path, Error *error) {

@@ -138,6 +138,13 @@ bool dataset_open(Dataset *data, Arena *arena, const DataFiles *files, const Col
            gather_runs(data, arena, tables, files, error);
 }
 
+static size_t most_slots(const Table *tables, size_t count) {
+    size_t slots = 0;
+    for (size_t i = 0; i < count; i++)
+        slots = size_max(slots, tables[i].values.shape[AXIS_PARTICLE]);
+    return slots;
+}
+
 bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const Schema *schema,
                      Error *error) {
     TableRequest request = {.group = files->group,
@@ -161,6 +168,7 @@ bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const 
             return false;
     }
     *data = (Dataset){.schema = *schema};
+    if (schema->per_particle) data->schema.particles = most_slots(tables, files->path_count);
     return gather_runs(data, arena, tables, files, error);
 }
 

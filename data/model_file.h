@@ -16,7 +16,8 @@ typedef struct {
     Model model;
     // What training leaves for a fair evaluation. `targets` is NULL in a model from elsewhere.
     const ColumnStatistics *targets;
-    Model baseline; // least squares on the same rows
+    Model baseline;       // least squares on the same rows
+    Model short_baseline; // the same with one row, for forecasts with too short a warm-up
     Fingerprints seen;
     const char *training; // the settings and the outcome, as JSON; or NULL
 } ModelFile;

@@ -1,5 +1,7 @@
 #include "data/model_file.h"
 
+#include "nn/features.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +104,15 @@ static bool read_surroundings(Reader *reader, const char *prefix, const Schema *
            read_linear_path(reader, prefix, model);
 }
 
+static bool read_features(Reader *reader, Model *model) {
+    if (!model->schema.per_particle) return true;
+    if (!read_table(reader, "features.", "reach", 1, 1, &model->neighbour_reach)) return false;
+    if (!isfinite(model->neighbour_reach) || model->neighbour_reach <= 0)
+        return FAIL(reader->error, "the tensor \"features.reach\" is not a positive number");
+    return read_scaling(reader, "features.", "scaling", feature_count(&model->schema),
+                        model->feature_scaling);
+}
+
 static const Tensor *take_piece(Reader *reader, const Network *network, size_t l,
                                 LayerPiece piece) {
     const Layer *layer = &network->layers[l];
@@ -112,10 +123,10 @@ static const Tensor *take_piece(Reader *reader, const Network *network, size_t l
 
 static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, size_t count) {
     Network *network = &model->network;
-    if (!network_plan(network, reader->arena, schema_inputs(&model->schema), plans, count,
+    if (!network_plan(network, reader->arena, network_inputs_for(&model->schema), plans, count,
                       reader->error))
         return false;
-    if (!count || plans[count - 1].width != schema_outputs(&model->schema))
+    if (!count || plans[count - 1].width != network_outputs_for(&model->schema))
         return FAIL(reader->error, "the last layer does not fit the model's outputs");
     size_t largest = 0; // All shapes first, so that a small file cannot ask for much memory.
     for (size_t l = 0; l < count; l++)
@@ -165,23 +176,27 @@ static bool read_names(Reader *reader, const json_t *list, Schema *schema) {
 
 static bool read_schema(Reader *reader, Schema *schema) {
     json_int_t targets = 0, controls = 0, particles = 0;
-    int feedback = 0;
+    int feedback = 0, place_axes = 0;
     json_t *names = NULL;
     const char *layout = "", *unit = "";
     double dt = 0;
-    if (json_unpack(metadata_json(reader, "columns"), "{sI sI so sb ss sI sF ss}", "targets",
+    if (json_unpack(metadata_json(reader, "columns"), "{sI sI so sb ss sI si sF ss}", "targets",
                     &targets, "controls", &controls, "names", &names, "feedback", &feedback,
-                    "layout", &layout, "particles", &particles, "dt", &dt, "dt_unit", &unit) != 0 ||
+                    "layout", &layout, "particles", &particles, "place_axes", &place_axes, "dt",
+                    &dt, "dt_unit", &unit) != 0 ||
         targets < 1 || targets > MAX_COLUMNS || controls < 0 || controls > MAX_COLUMNS ||
         particles < 0 || particles > MAX_COLUMNS / targets || (particles && !feedback) || dt < 0 ||
-        strcmp(layout, particles ? "flat" : "series") != 0)
+        (particles && (targets < 2 || targets > MOST_AXES)))
         return FAIL_METADATA(reader, "columns");
     *schema = (Schema){.targets = (size_t)targets,
                        .controls = (size_t)controls,
                        .particles = (size_t)particles,
                        .feedback = feedback,
+                       .per_particle = particles && strcmp(layout, "particle") == 0,
+                       .place_axes = (unsigned)place_axes,
                        .dt = dt,
                        .dt_unit = arena_printf(reader->arena, "%s", unit)};
+    if (strcmp(layout, schema_layout_name(schema)) != 0) return FAIL_METADATA(reader, "columns");
     return arena_check(reader->arena, reader->error) && read_names(reader, names, schema);
 }
 
@@ -230,6 +245,7 @@ static bool read_provenance(Reader *reader, ModelFile *file) {
     return arena_check(reader->arena, reader->error) &&
            read_table(reader, "data.", "targets", schema->targets, 4, targets) &&
            read_surroundings(reader, "baseline.", schema, &file->baseline) &&
+           read_surroundings(reader, "short_baseline.", schema, &file->short_baseline) &&
            read_fingerprints(reader, &file->seen);
 }
 
@@ -241,8 +257,8 @@ static bool read_own_format(Reader *reader, ModelFile *file) {
     if (format < 1) return FAIL_METADATA(reader, "eddy_format");
     Schema schema;
     return read_schema(reader, &schema) && read_surroundings(reader, "", &schema, &file->model) &&
-           read_window(reader, &file->model) && read_layers(reader, &file->model) &&
-           read_provenance(reader, file);
+           read_window(reader, &file->model) && read_features(reader, &file->model) &&
+           read_layers(reader, &file->model) && read_provenance(reader, file);
 }
 
 // The cell shows in the shape of the recurrent weights: [gates * width, width].

@@ -1,10 +1,12 @@
 #include "data/model_file.h"
 
+#include "nn/features.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OTHER_TENSORS = 10 };
+enum { MOST_OTHER_TENSORS = 16 };
 
 typedef struct {
     Arena arena;
@@ -99,11 +101,11 @@ static json_t *schema_json(const Schema *schema) {
     json_t *names = json_array();
     for (size_t i = 0; schema->names && i < schema->targets + schema->controls; i++)
         names = appended(names, json_string(schema->names[i]));
-    return json_pack("{sI sI so sb ss sI sf ss}", "targets", (json_int_t)schema->targets,
+    return json_pack("{sI sI so sb ss sI si sf ss}", "targets", (json_int_t)schema->targets,
                      "controls", (json_int_t)schema->controls, "names", names, "feedback",
                      schema->feedback, "layout", schema_layout_name(schema), "particles",
-                     (json_int_t)schema->particles, "dt", schema->dt, "dt_unit",
-                     schema->dt_unit ? schema->dt_unit : "");
+                     (json_int_t)schema->particles, "place_axes", (int)schema->place_axes, "dt",
+                     schema->dt, "dt_unit", schema->dt_unit ? schema->dt_unit : "");
 }
 
 static bool save(Draft *draft, const ModelFile *file, const char *path, Error *error) {
@@ -113,8 +115,14 @@ static bool save(Draft *draft, const ModelFile *file, const char *path, Error *e
         ARENA_ARRAY(arena, model->network.layer_count * PIECE_COUNT + MOST_OTHER_TENSORS, Tensor);
     if (!draft->tensors) return FAIL_NO_MEMORY(error);
     add_surroundings(draft, "", model);
+    if (model->schema.per_particle) {
+        add(draft, "features.", "reach", table(DTYPE_F64, 1, 1, &model->neighbour_reach));
+        add(draft, "features.", "scaling",
+            table(DTYPE_F64, feature_count(&model->schema), 2, model->feature_scaling));
+    }
     if (file->targets) {
         add_surroundings(draft, "baseline.", &file->baseline);
+        add_surroundings(draft, "short_baseline.", &file->short_baseline);
         add(draft, "data.", "targets", table(DTYPE_F64, model->schema.targets, 4, file->targets));
         if (file->seen.count)
             add(draft, "data.", "fingerprints",

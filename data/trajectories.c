@@ -258,7 +258,7 @@ bool trajectories_match(const Table *table, const Schema *schema, const char *ow
         return FAIL(error, "%s has %zu controls, and %s has %zu", path, control_count(table), owner,
                     schema->controls);
     for (size_t i = 0; i < table->run_count; i++)
-        if (table->runs[i].items > schema->particles)
+        if (table->runs[i].items > schema->particles && !schema->per_particle)
             return FAIL(error, "%s has %zu particles, and %s holds at most %zu",
                         table->runs[i].label, table->runs[i].items, owner, schema->particles);
     return true;

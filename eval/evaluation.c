@@ -64,6 +64,21 @@ bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnSta
                  exam->options.warmup));
 }
 
+// With fewer known rows than it reads, the linear model may do far worse than it need. Then the one
+// that reads a single row takes its place.
+static bool try_short_baseline(Evaluation *evaluation, Arena *arena, const ModelFile *file,
+                               EvaluationOptions options, Error *error) {
+    const Exam *exam = &evaluation->exam;
+    Contender *usual = &evaluation->contenders[LINEAR];
+    if (!exam->options.horizon || exam->options.warmup >= file->baseline.linear.rows) return true;
+    Contender other = {.name = usual->name,
+                       .model = eddy_borrow(&file->short_baseline, options.isa)};
+    if (!exam_take(&other.scores, arena, exam, &other.model, options.threads, error)) return false;
+    if (exam_closed_loop(exam, &other.scores) < exam_closed_loop(exam, &usual->scores))
+        *usual = other;
+    return true;
+}
+
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
               EvaluationOptions options, Error *error) {
     Exam *exam = &evaluation->exam;
@@ -83,7 +98,7 @@ bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const
         if (!exam_take(&contender->scores, arena, exam, &contender->model, options.threads, error))
             return false;
     }
-    return true;
+    return try_short_baseline(evaluation, arena, file, options, error);
 }
 
 double evaluation_error_at(const Evaluation *evaluation, ContenderId id, size_t step) {

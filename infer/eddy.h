@@ -42,14 +42,15 @@ enum {
 };
 
 typedef struct {
-    size_t targets;   /* predicted columns, or the components of a particle's velocity */
-    size_t controls;  /* known inputs */
-    size_t particles; /* the most in a run; 0 for a series model */
-    size_t inputs;    /* of a step: the targets of each particle if fed back, then the controls */
-    size_t outputs;   /* of a step: the targets of each particle */
-    size_t window;    /* 0 for a streaming model */
-    bool feedback;    /* the output estimates the next row's targets, not this row's */
-    double dt;        /* the time from row to row; 0 if unknown */
+    size_t targets;    /* predicted columns, or the components of a particle's velocity */
+    size_t controls;   /* known inputs */
+    size_t particles;  /* the most in a run, unless `per_particle`; 0 for a series model */
+    size_t inputs;     /* of a step: the targets of each particle if fed back, then the controls */
+    size_t outputs;    /* of a step: the targets of each particle */
+    size_t window;     /* 0 for a streaming model */
+    bool feedback;     /* the output estimates the next row's targets, not this row's */
+    bool per_particle; /* it takes any number of particles, and needs their positions */
+    double dt;         /* the time from row to row; 0 if unknown */
     /* The targets' names, then the controls'. NULL if the file has none. Lives with the model. */
     const char *const *names;
 } eddy_model_info;
@@ -68,6 +69,8 @@ typedef struct {
     /* Draws the particles' predicted x velocities to their mean: v' = mean + d (v - mean). It acts
      * on what you read and on the positions, not on what is fed back. 1 changes nothing. */
     double dispersion;
+    size_t particles; /* the most in a run, for a per-particle model; 0 for as many as it was
+                         trained with */
 } eddy_stream_options;
 
 /* One run, one thread, the model's own mode. */
@@ -77,7 +80,7 @@ EDDY_API eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_op
                                          eddy_error *error);
 EDDY_API void eddy_stream_free(eddy_stream *stream); /* NULL is fine */
 
-/* Starts one run afresh, with this many real particles: at least 1, at most the model's. */
+/* Starts one run afresh, with this many real particles: at least 1, at most the stream's. */
 EDDY_API void eddy_stream_reset(eddy_stream *stream, size_t run, size_t particles);
 
 /* Open loop: reads [runs, inputs] and writes [runs, outputs]. */

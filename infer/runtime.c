@@ -23,6 +23,7 @@ eddy_model_info eddy_info(const eddy_model *model) {
                              .outputs = schema_outputs(schema),
                              .window = model->model.window,
                              .feedback = schema->feedback,
+                             .per_particle = schema->per_particle,
                              .dt = schema->dt,
                              .names = schema->names};
 }

@@ -23,19 +23,24 @@ typedef struct {
     size_t turn;
     Matrix input;
     LayerState *states;
-    float *scratch;
-    size_t scratch_size; // for each thread
 } Stack;
 
 bool stack_create(Stack *stack, Arena *arena, const Network *network, Isa isa, size_t sequences,
-                  size_t window, size_t threads, Error *error);
+                  size_t window, Error *error);
+
+// The floats that each thread needs for a step.
+size_t stack_scratch_size(const Stack *stack);
+
+// Resets all sequences, and goes on with this many: at most as many as at first.
+void stack_restart(Stack *stack, size_t sequences);
 
 void stack_reset(const Stack *stack, size_t sequence);
 
-void stack_set_input(const Stack *stack, size_t sequence, const float *input);
+// The caller writes a row of `input` for each sequence, padded to 16 rows, then calls this.
+void stack_spread_input(const Stack *stack, Range sequences);
 
 // For every member of a team. Returns the outputs, a row for each sequence.
-ConstMatrix stack_step(const Stack *stack, Team team);
+ConstMatrix stack_step(const Stack *stack, Team team, float *scratch);
 
 // For one thread, after the team has finished a step.
 static inline void stack_end_step(Stack *stack) {

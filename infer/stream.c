@@ -1,36 +1,13 @@
-// Streams: the rows that a batch of runs is at, and a whole model's step over them.
-#include "infer/runtime.h"
-#include "infer/stack.h"
-#include "nn/track.h"
+// Streams: making them, and the rows that their runs are at.
+#include "infer/stream.h"
 
 #include <string.h>
 
-enum { MAX_RUNS = 1 << 24, MAX_THREADS = 1024 };
-
-typedef struct {
-    Track track;
-    double *row;       // what the model reads next
-    double *shown;     // its targets after dispersion; the row itself if there is none
-    double *positions; // of particles
-    float *input, *linear, *output;
-    bool finite;
-} Lane;
-
-struct eddy_stream {
-    Model model; // a copy, since a short window shortens the linear path
-    eddy_stream_options options;
-    Stack stack;
-    Lane *lanes;
-    Arena arena; // empty in a caller's arena
-};
+enum { MAX_RUNS = 1 << 24, MAX_PARTICLES = 1 << 24, MAX_THREADS = 1024 };
 
 eddy_stream_options eddy_default_stream_options(void) {
     return (eddy_stream_options){
         .runs = 1, .threads = 1, .window = EDDY_MODEL_WINDOW, .dispersion = 1};
-}
-
-static bool has_network(const eddy_stream *stream) {
-    return stream->model.network.layer_count > 0;
 }
 
 static bool check_options(eddy_stream_options options, const Schema *schema, Error *error) {
@@ -42,6 +19,11 @@ static bool check_options(eddy_stream_options options, const Schema *schema, Err
         return FAIL_WRONG_CALL(error, "a window is 0 to %d rows", MAX_WINDOW);
     if (!isfinite(options.dispersion) || (options.dispersion != 1 && !schema->particles))
         return FAIL_WRONG_CALL(error, "dispersion is a finite number, for particle models only");
+    if (options.particles > MAX_PARTICLES ||
+        (!schema->per_particle && options.particles && options.particles != schema->particles))
+        return FAIL_WRONG_CALL(
+            error, "only a per-particle model takes another number of particles, up to %d",
+            MAX_PARTICLES);
     return true;
 }
 
@@ -67,22 +49,42 @@ static bool create_lanes(eddy_stream *stream, Arena *arena, Isa isa, Error *erro
     return true;
 }
 
-eddy_stream *stream_create(Arena *arena, const eddy_model *handle, eddy_stream_options options,
+static bool create_stacks(eddy_stream *stream, Arena *arena, Isa isa, Error *error) {
+    const Model *model = &stream->model;
+    if (!model->network.layer_count) return true;
+    const bool per_particle = model->schema.per_particle;
+    stream->stack_count = per_particle ? stream->options.runs : 1;
+    stream->stacks = ARENA_ARRAY(arena, stream->stack_count, Stack);
+    stream->workers = ARENA_ARRAY(arena, stream->options.threads, Worker);
+    if (!arena_check(arena, error)) return false;
+    for (size_t i = 0; i < stream->stack_count; i++)
+        if (!stack_create(&stream->stacks[i], arena, &model->network, isa,
+                          per_particle ? model->schema.particles : stream->options.runs,
+                          model->window, error))
+            return false;
+    for (Worker *worker = stream->workers; worker < stream->workers + stream->options.threads;
+         worker++) {
+        worker->scratch = ARENA_ARRAY(arena, stack_scratch_size(stream->stacks), float);
+        if (per_particle) worker->features = feature_bench_create(arena, model, isa);
+    }
+    return arena_check(arena, error);
+}
+
+eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
                            Error *error) {
-    if (!check_options(options, &handle->model.schema, error)) return NULL;
+    if (!check_options(options, &model->model.schema, error)) return NULL;
     eddy_stream *stream = ARENA_NEW(arena, eddy_stream);
     if (!arena_check(arena, error)) return NULL;
     stream->options = options;
-    stream->model = handle->model;
-    Model *model = &stream->model;
-    if (options.window != EDDY_MODEL_WINDOW) model->window = (size_t)options.window;
-    if (model->window &&
-        !linear_path_shorten(&model->linear, arena, &model->schema, model->window, error))
-        return NULL;
-    if (has_network(stream) && !stack_create(&stream->stack, arena, &model->network, handle->isa,
-                                             options.runs, model->window, options.threads, error))
-        return NULL;
-    return create_lanes(stream, arena, handle->isa, error) ? stream : NULL;
+    stream->model = model->model;
+    Model *own = &stream->model;
+    if (options.window != EDDY_MODEL_WINDOW) own->window = (size_t)options.window;
+    if (options.particles) own->schema.particles = options.particles;
+    const bool made = (!own->window || linear_path_shorten(&own->linear, arena, &own->schema,
+                                                           own->window, error)) &&
+                      create_stacks(stream, arena, model->isa, error) &&
+                      create_lanes(stream, arena, model->isa, error);
+    return made ? stream : NULL;
 }
 
 eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_options options,
@@ -104,11 +106,11 @@ void eddy_stream_reset(eddy_stream *stream, size_t run, size_t particles) {
     Lane *lane = &stream->lanes[run];
     track_restart(&lane->track, size_clamp(particles, 1, schema_items(schema)));
     memset(lane->row, 0, (schema_row_size(schema) + 2 * schema_outputs(schema)) * sizeof(double));
-    if (has_network(stream)) stack_reset(&stream->stack, run);
-}
-
-static size_t real_targets(const eddy_stream *stream, const Lane *lane) {
-    return lane->track.items * stream->model.schema.targets;
+    if (!stream->stack_count) return;
+    if (schema->per_particle)
+        stack_restart(&stream->stacks[run], lane->track.items);
+    else
+        stack_reset(stream->stacks, run);
 }
 
 static eddy_status check_inputs(const double *values, const Bounds *bounds, size_t count) {
@@ -125,7 +127,7 @@ static eddy_status check_inputs(const double *values, const Bounds *bounds, size
 // Takes the targets in the lane's row as known.
 static eddy_status accept_targets(const eddy_stream *stream, const Lane *lane) {
     const Model *model = &stream->model;
-    const size_t real = real_targets(stream, lane);
+    const size_t real = lane_real_targets(lane);
     if (lane->shown != lane->row) memcpy(lane->shown, lane->row, real * sizeof(double));
     eddy_status status = 0;
     for (size_t at = 0; model->schema.feedback && at < real; at += model->schema.targets)
@@ -142,7 +144,7 @@ static eddy_status accept_controls(const eddy_stream *stream, const Lane *lane) 
 eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const double *targets,
                                 const double *positions) {
     const Lane *lane = &stream->lanes[run];
-    const size_t bytes = real_targets(stream, lane) * sizeof(double);
+    const size_t bytes = lane_real_targets(lane) * sizeof(double);
     memmove(lane->row, targets, bytes);
     if (positions) memmove(lane->positions, positions, bytes);
     return accept_targets(stream, lane);
@@ -154,62 +156,6 @@ eddy_status eddy_stream_control(eddy_stream *stream, size_t run, const double *c
     for (size_t i = 0; i < schema->controls; i++)
         lane->row[schema_outputs(schema) + i] = controls[i];
     return accept_controls(stream, lane);
-}
-
-static void disperse(const eddy_stream *stream, const Lane *lane) {
-    const size_t real = real_targets(stream, lane), axes = stream->model.schema.targets;
-    memcpy(lane->shown, lane->row, real * sizeof(double));
-    double mean = 0;
-    for (size_t x = 0; x < real; x += axes)
-        mean += lane->row[x] / (double)lane->track.items;
-    for (size_t x = 0; x < real; x += axes)
-        lane->shown[x] = mean + stream->options.dispersion * (lane->row[x] - mean);
-}
-
-// Moves a lane on to the row that the model has estimated.
-static void finish_step(const eddy_stream *stream, Lane *lane) {
-    const Model *model = &stream->model;
-    const size_t real = real_targets(stream, lane), targets = model->schema.targets;
-    for (size_t i = 0; model->schema.particles && i < real; i++)
-        lane->positions[i] += model->schema.dt * lane->shown[i];
-    double sum = 0;
-    for (size_t at = 0; at < real; at += targets)
-        for (size_t i = 0; i < targets; i++) {
-            const Scaling scaling = model->output_scaling[i];
-            const double scaled = (double)lane->output[at + i] + lane->linear[at + i];
-            lane->row[at + i] = scaling.offset + scaling.scale * scaled;
-            sum += scaled;
-        }
-    lane->finite = isfinite(sum);
-    if (lane->shown != lane->row) disperse(stream, lane);
-}
-
-static void advance(void *context, Team team) {
-    const eddy_stream *stream = context;
-    const Range own = team_share(team, stream->options.runs);
-    for (size_t run = own.begin; run < own.end; run++) {
-        Lane *lane = &stream->lanes[run];
-        track_read(&lane->track, lane->row, lane->input);
-        track_linear(&lane->track, lane->linear);
-        if (has_network(stream)) stack_set_input(&stream->stack, run, lane->input);
-    }
-    if (has_network(stream)) {
-        team_wait(team);
-        const ConstMatrix outputs = stack_step(&stream->stack, team);
-        for (size_t run = own.begin; run < own.end; run++)
-            matrix_get_row(outputs, run, stream->lanes[run].output,
-                           real_targets(stream, &stream->lanes[run]));
-    }
-    for (size_t run = own.begin; run < own.end; run++)
-        finish_step(stream, &stream->lanes[run]);
-}
-
-eddy_status eddy_stream_advance(eddy_stream *stream) {
-    team_run(stream->options.threads, advance, stream);
-    stack_end_step(&stream->stack);
-    for (size_t run = 0; run < stream->options.runs; run++)
-        if (!stream->lanes[run].finite) return EDDY_NOT_FINITE;
-    return 0;
 }
 
 eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *outputs) {
@@ -225,7 +171,7 @@ eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *ou
     status |= eddy_stream_advance(stream);
     for (size_t run = 0; run < stream->options.runs; run++) {
         const Lane *lane = &stream->lanes[run];
-        const size_t real = real_targets(stream, lane);
+        const size_t real = lane_real_targets(lane);
         for (size_t i = 0; i < output_count; i++)
             *outputs++ = i < real ? (float)lane->shown[i] : 0;
     }

@@ -1,11 +1,20 @@
 #include "nn/model.h"
 
+#include "nn/features.h"
+
+size_t network_inputs_for(const Schema *schema) {
+    return schema->per_particle ? schema_item_inputs(schema) + feature_count(schema)
+                                : schema_inputs(schema);
+}
+
 bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error) {
     const size_t inputs = schema_item_inputs(schema);
     *model = (Model){.schema = *schema,
                      .input_scaling = ARENA_ARRAY(arena, inputs, Scaling),
                      .input_bounds = ARENA_ARRAY(arena, inputs, Bounds),
-                     .output_scaling = ARENA_ARRAY(arena, schema->targets, Scaling)};
+                     .output_scaling = ARENA_ARRAY(arena, schema->targets, Scaling),
+                     .neighbour_reach = 1,
+                     .feature_scaling = ARENA_ARRAY(arena, feature_count(schema), Scaling)};
     if (!arena_check(arena, error)) return false;
     for (size_t i = 0; i < inputs; i++) {
         model->input_scaling[i].scale = 1;
@@ -13,6 +22,8 @@ bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error
     }
     for (size_t i = 0; i < schema->targets; i++)
         model->output_scaling[i].scale = 1;
+    for (size_t i = 0; i < feature_count(schema); i++)
+        model->feature_scaling[i].scale = 1;
     return true;
 }
 

@@ -32,6 +32,9 @@ typedef struct {
     Bounds *input_bounds;    // [item inputs]: the range met in training
     Scaling *output_scaling; // [targets]
     LinearPath linear;
+    // For the per-particle layout: the reach of the widest neighbour sums, and [features].
+    double neighbour_reach;
+    Scaling *feature_scaling;
 } Model;
 
 static inline size_t schema_fed_back(const Schema *schema) {
@@ -40,6 +43,13 @@ static inline size_t schema_fed_back(const Schema *schema) {
 
 static inline size_t schema_item_inputs(const Schema *schema) {
     return schema_fed_back(schema) + schema->controls;
+}
+
+// What the network takes and gives in one of its rows: a whole row of data, or one particle.
+size_t network_inputs_for(const Schema *schema);
+
+static inline size_t network_outputs_for(const Schema *schema) {
+    return schema->per_particle ? schema->targets : schema_outputs(schema);
 }
 
 // A streaming model with no network, no linear path, no scaling and no bounds.

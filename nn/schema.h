@@ -15,6 +15,9 @@ typedef struct {
     size_t targets, controls;
     size_t particles; // the most that a row holds; 0 for a series
     bool feedback;    // the targets are inputs too, and the output estimates the next row's
+    // Each particle runs through the network on its own, so a model takes any number of them.
+    bool per_particle;
+    unsigned place_axes; // bits, x first: where such a model sees a particle's absolute place
     // The targets' names, then the controls'. A file without names gives its column numbers, from
     // "0". NULL for a model that came with none: it takes a file's number columns in order.
     const char *const *names;
@@ -23,7 +26,7 @@ typedef struct {
 } Schema;
 
 static inline const char *schema_layout_name(const Schema *schema) {
-    return schema->particles ? "flat" : "series";
+    return schema->per_particle ? "particle" : schema->particles ? "flat" : "series";
 }
 
 static inline size_t schema_items(const Schema *schema) {

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     Tape tape;
     Matrix targets; // NaN where nothing is scored
+    float *weights; // for each row
     float *gradient;
     size_t *resume_after;
 } Shard;
@@ -68,8 +69,11 @@ static bool shard_create(const Backend *backend, size_t index, Arena *arena, Err
                  .dropout = {options->dropout, options->seed, 0, own.begin, options->batch_size}},
         .targets =
             matrix_create(arena, options->steps * range_size(own), output_blocks(backend->network)),
+        .weights = ARENA_ARRAY(arena, options->steps * range_size(own), float),
         .gradient = ARENA_ARRAY(arena, backend->network->size, float),
         .resume_after = ARENA_ARRAY(arena, range_size(own), size_t)};
+    for (size_t row = 0; shard->weights && row < options->steps * range_size(own); row++)
+        shard->weights[row] = 1;
     return tape_prepare(&shard->tape, arena, backend->threads, error);
 }
 
@@ -122,7 +126,8 @@ static size_t gather(const Lesson *lesson, const Shard *shard, size_t thread, Te
             lesson->backend->options.streaming && sequence.start > 0 && sequence.resume_after == 0;
         const size_t settling = cold ? size_min(COLD_STEPS, tape->steps / 4) : 0;
         const Slot slot = {matrix_from(tape->input, s, 0), matrix_from(shard->targets, s, 0),
-                           tape->sequences, size_max(tape->first_scored, settling)};
+                           shard->weights + s, tape->sequences,
+                           size_max(tape->first_scored, settling)};
         if (sequence.length)
             scored += lesson->examples->gather(lesson->examples, thread, sequence, slot);
     }
@@ -134,10 +139,11 @@ static double score(const Backend *backend, const Shard *shard, Range blocks) {
     const Range rows = scored_rows(tape);
     double sum = 0;
     for (size_t block = blocks.begin; block < blocks.end; block++)
-        sum += backend->kernels->differences(
+        sum += backend->kernels->squared_errors(
             matrix_from(tape->output_gradient, rows.begin, block).data,
             matrix_from(tape->output, rows.begin, block).data,
-            matrix_from(shard->targets, rows.begin, block).data, range_size(rows) * PANEL);
+            matrix_from(shard->targets, rows.begin, block).data, shard->weights + rows.begin,
+            range_size(rows));
     return sum;
 }
 

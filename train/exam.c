@@ -47,6 +47,11 @@ static void list_forecasts(Exam *exam, const Part *part, Passage *passages) {
                 passages[exam->forecast_count++] =
                     (Passage){span->run, context_start(span, origin, options->forecast_context),
                               origin, origin + options->horizon - 1, origin};
+        if (options->also_from_one_row && range_size(span->rows) > options->horizon) {
+            const size_t start = span->rows.begin;
+            passages[exam->forecast_count++] =
+                (Passage){span->run, start, start + 1, start + options->horizon, start + 1};
+        }
     }
 }
 
@@ -58,7 +63,7 @@ bool exam_create(Exam *exam, Arena *arena, const Part *part, const ColumnStatist
     options.horizon = part->data->schema.feedback ? size_min(options.horizon, longest) : 0;
     options.most_forecasts = size_clamp(options.most_forecasts, 1, part_size(part) + 1);
     Passage *one_step = ARENA_ARRAY(arena, part->count, Passage);
-    Passage *forecasts = ARENA_ARRAY(arena, options.most_forecasts, Passage);
+    Passage *forecasts = ARENA_ARRAY(arena, options.most_forecasts + part->count, Passage);
     if (!arena_check(arena, error)) return false;
     *exam = (Exam){part->data, statistics, options, .one_step = one_step, .forecasts = forecasts};
     list_one_step(exam, part, one_step);
@@ -223,7 +228,8 @@ double exam_closed_loop(const Exam *exam, const Scores *scores) {
     const Schema *schema = &exam->data->schema;
     double sum = 0;
     for (size_t step = 0; step < exam->options.horizon; step++)
-        sum += schema->particles ? scores->position[step]
-                                 : exam_relative(exam, scores->by_step + step * schema->targets);
-    return sum / (double)exam->options.horizon;
+        sum += log(1e-300 + (schema->particles
+                                 ? scores->position[step]
+                                 : exam_relative(exam, scores->by_step + step * schema->targets)));
+    return exp(sum / (double)exam->options.horizon);
 }

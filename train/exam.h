@@ -13,6 +13,7 @@ typedef struct {
     size_t forecast_context; // and before a forecast, where the run has them
     size_t most_forecasts;
     bool forecast_from_start; // once in each run, and not from many places along it
+    bool also_from_one_row;   // more forecasts: from the first row of each span, with no other
 } ExamOptions;
 
 typedef struct {
@@ -45,7 +46,7 @@ bool exam_take(Scores *scores, Arena *arena, const Exam *exam, const eddy_model 
 // The mean over the targets of their errors, each in units of its variance in training.
 double exam_relative(const Exam *exam, const double *errors);
 
-// One figure for the closed loop: the mean over the horizon of the square distance for
+// One figure for the closed loop: the geometric mean over the horizon of the square distance for
 // trajectories, or of the relative error for series.
 double exam_closed_loop(const Exam *exam, const Scores *scores);
 

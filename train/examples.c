@@ -49,8 +49,8 @@ static size_t gather(const Examples *examples, size_t thread, Sequence sequence,
     return scored;
 }
 
-const Examples *examples_of_part(Arena *arena, const Part *part, const Model *model, Isa isa,
-                                 size_t threads, Error *error) {
+Examples *examples_of_part(Arena *arena, const Part *part, const Model *model, Isa isa,
+                           size_t threads, Error *error) {
     PartExamples *self = ARENA_NEW(arena, PartExamples);
     size_t *steps = ARENA_ARRAY(arena, part->count, size_t);
     Gatherer *gatherers = ARENA_ARRAY(arena, threads, Gatherer);
@@ -63,6 +63,6 @@ const Examples *examples_of_part(Arena *arena, const Part *part, const Model *mo
                                        .row = ARENA_ARRAY(arena, row_size, double),
                                        .input = ARENA_ARRAY(arena, row_size, float),
                                        .target = ARENA_ARRAY(arena, row_size, float)};
-    *self = (PartExamples){{part->count, steps, gather}, part, model, gatherers};
+    *self = (PartExamples){{part->count, steps, gather, 1, NULL}, part, model, gatherers};
     return arena_check(arena, error) ? &self->examples : NULL;
 }

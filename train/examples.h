@@ -14,6 +14,7 @@ typedef struct {
 // Where a sequence goes in a batch. Step t is row t * row_step of both matrices.
 typedef struct {
     Matrix inputs, targets;
+    float *weights; // of each row's errors, before they are squared; they start at 1
     size_t row_step;
     size_t first_scored; // earlier steps get no targets
 } Slot;
@@ -24,11 +25,14 @@ typedef struct Examples {
     // Writes the network's inputs, and the outputs wanted of it; what it leaves alone is not
     // scored. Returns how many values are. Threads may call it at once, each with its own number.
     size_t (*gather)(const struct Examples *self, size_t thread, Sequence sequence, Slot slot);
+    // An epoch has this many rounds. Unless it is NULL, next_round replaces the spans before each.
+    size_t rounds;
+    bool (*next_round)(struct Examples *self, Error *error);
 } Examples;
 
 // The rows of a part as they are, scaled, with targets less the model's linear path.
 // The part and the model must outlive the result.
-const Examples *examples_of_part(Arena *arena, const Part *part, const Model *model, Isa isa,
-                                 size_t threads, Error *error);
+Examples *examples_of_part(Arena *arena, const Part *part, const Model *model, Isa isa,
+                           size_t threads, Error *error);
 
 #endif

@@ -14,7 +14,6 @@ typedef struct {
     const Fit *fit;
     FitOutcome *outcome;
     Backend *backend;
-    Order order;
     Sequence *batch;
     float *best_parameters;
     size_t epochs, most_steps, history_spacing;
@@ -67,35 +66,60 @@ static bool may_go_on(Loop *loop) {
     return loop->outcome->end == FIT_COMPLETE && loop->outcome->steps < loop->most_steps;
 }
 
-static void run_epoch(Loop *loop, size_t epoch, EpochRecord *record) {
+// `within_epoch` is the share of the epoch that is over.
+static void run_step(Loop *loop, double within_epoch, EpochRecord *record, Loss *total) {
     const Fit *fit = loop->fit;
     const TrainSettings *settings = fit->settings;
     FitOutcome *outcome = loop->outcome;
-    const double started = clock_seconds();
-    order_shuffle(&loop->order, settings->seed, epoch);
-    const size_t batches = order_batch_count(&loop->order, settings->batch);
-    Loss total = {0};
-    for (size_t index = 0; index < batches && (index == 0 || may_go_on(loop)); index++) {
-        order_batch(&loop->order, index, loop->batch, settings->batch);
-        const Loss loss = backend_learn(loop->backend, fit->examples, loop->batch, outcome->steps);
-        if (!isfinite(loss.sum)) {
-            outcome->end = FIT_DIVERGED;
-            break;
-        }
-        const double done = share_done(loop, epoch, (double)index / (double)batches);
-        record->rate = learning_rate(settings, epoch, done);
-        if (loss.count)
-            backend_update(loop->backend,
-                           (Update){record->rate, settings->clip, settings->weight_decay});
-        total = (Loss){total.sum + loss.sum, total.count + loss.count};
-        record->loss = total.sum / (double)size_max(total.count, 1);
-        record->steps = ++outcome->steps;
-        if (fit->observer.receive)
-            fit->observer.receive(fit->observer.context,
-                                  &(Progress){fit->stage, done, clock_seconds() - loop->started,
-                                              record->loss, epoch ? &outcome->last : NULL});
+    const Loss loss = backend_learn(loop->backend, fit->examples, loop->batch, outcome->steps);
+    if (!isfinite(loss.sum)) {
+        outcome->end = FIT_DIVERGED;
+        return;
     }
-    outcome->step_seconds += clock_seconds() - started;
+    const size_t epoch = record->epoch - 1;
+    const double done = share_done(loop, epoch, within_epoch);
+    record->rate = learning_rate(settings, epoch, done);
+    if (loss.count)
+        backend_update(loop->backend,
+                       (Update){record->rate, settings->clip, settings->weight_decay});
+    *total = (Loss){total->sum + loss.sum, total->count + loss.count};
+    record->loss = total->sum / (double)size_max(total->count, 1);
+    record->steps = ++outcome->steps;
+    if (fit->observer.receive)
+        fit->observer.receive(fit->observer.context,
+                              &(Progress){fit->stage, done, clock_seconds() - loop->started,
+                                          record->loss, epoch ? &outcome->last : NULL});
+}
+
+static bool run_round(Loop *loop, size_t round, EpochRecord *record, Loss *total, Error *error) {
+    const TrainSettings *settings = loop->fit->settings;
+    Examples *examples = loop->fit->examples;
+    Arena arena = {0};
+    Order order;
+    const bool ready =
+        (!examples->next_round || examples->next_round(examples, error)) &&
+        order_create(&order, &arena, examples, settings->window, !loop->fit->model->window, error);
+    if (ready) {
+        order_shuffle(&order, settings->seed, (record->epoch - 1) * examples->rounds + round);
+        const size_t batches = order_batch_count(&order, settings->batch);
+        for (size_t index = 0; index < batches && (index == 0 || may_go_on(loop)); index++) {
+            order_batch(&order, index, loop->batch, settings->batch);
+            const double rounds_done = (double)round + (double)index / (double)batches;
+            run_step(loop, rounds_done / (double)examples->rounds, record, total);
+        }
+    }
+    arena_free(&arena);
+    return ready;
+}
+
+static bool run_epoch(Loop *loop, EpochRecord *record, Error *error) {
+    const double started = clock_seconds();
+    Loss total = {0};
+    for (size_t round = 0; round < loop->fit->examples->rounds && (round == 0 || may_go_on(loop));
+         round++)
+        if (!run_round(loop, round, record, &total, error)) return false;
+    loop->outcome->step_seconds += clock_seconds() - started;
+    return true;
 }
 
 static void remember(Loop *loop, const EpochRecord *record) {
@@ -135,7 +159,7 @@ static bool run_epochs(Loop *loop, Error *error) {
     FitOutcome *outcome = loop->outcome;
     for (size_t epoch = 0; epoch < loop->epochs && (epoch == 0 || may_go_on(loop)); epoch++) {
         EpochRecord record = {.epoch = epoch + 1};
-        run_epoch(loop, epoch, &record);
+        if (!run_epoch(loop, &record, error)) return false;
         if (outcome->end == FIT_DIVERGED) break;
         if (!fit_validate(&record, fit->validation, fit->model, fit->settings, error)) return false;
         remember(loop, &record);
@@ -159,12 +183,11 @@ static size_t share_of(size_t count, double share) {
 
 bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
     const TrainSettings *settings = fit->settings;
-    const bool streaming = !fit->model->window;
     *outcome = (FitOutcome){.history = ARENA_ARRAY(arena, MOST_HISTORY, EpochRecord)};
     const BackendOptions options = {.steps = settings->window,
                                     .batch_size = settings->batch,
                                     .last_step_only = strcmp(settings->loss, "last") == 0,
-                                    .streaming = streaming,
+                                    .streaming = !fit->model->window,
                                     .dropout = (float)settings->dropout,
                                     .seed = settings->seed,
                                     .threads = settings->threads,
@@ -181,10 +204,8 @@ bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
                  .history_spacing = 1,
                  .time_limit =
                      isnan(settings->time_limit) ? INFINITY : settings->time_limit * fit->share};
-    const bool ran =
-        loop.backend && arena_check(arena, error) && arena_check(&scratch, error) &&
-        order_create(&loop.order, &scratch, fit->examples, settings->window, streaming, error) &&
-        judge_start(&loop, error) && run_epochs(&loop, error);
+    const bool ran = loop.backend && arena_check(arena, error) && arena_check(&scratch, error) &&
+                     judge_start(&loop, error) && run_epochs(&loop, error);
     arena_free(&scratch);
     return ran;
 }

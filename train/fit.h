@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     Model *model; // ends with the weights that did best on `validation`
     bool pretrained;
-    const Examples *examples;
+    Examples *examples;
     const Exam *validation; // stops early on its closed loop if it has one, or else on its loss
     const TrainSettings *settings;
     double share; // of the settings' epochs, steps and time

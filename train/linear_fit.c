@@ -1,5 +1,6 @@
 #include "train/linear_fit.h"
 
+#include "nn/features.h"
 #include "nn/track.h"
 #include "train/statistics.h"
 
@@ -85,11 +86,11 @@ static void add_part(Accumulator *sums, const Part *part) {
     for (const Span *span = part->spans; span < part->spans + part->count; span++)
         samples += range_size(span->rows) * part->data->runs[span->run].items;
     const double affordable = 2 * MOST_PRODUCTS / (double)(sums->size * sums->size);
-    const size_t wanted = size_clamp((size_t)affordable, 8 * sums->size, 1000000);
+    const size_t wanted = size_max(size_min((size_t)affordable, 1000000), 8 * sums->size + 1);
     // Particles of one step are much alike, so they are thinned out first.
-    const size_t spacing = divide_up(samples, wanted);
-    const size_t item_spacing = size_clamp(samples / part_size(part), 1, spacing);
-    const size_t stretch_spacing = divide_up(spacing, item_spacing);
+    const size_t spacing = samples / wanted + 1;
+    const size_t item_spacing = size_max(size_min(samples / part_size(part), spacing), 1);
+    const size_t stretch_spacing = size_max(spacing / item_spacing, 1);
     for (const Span *span = part->spans; span < part->spans + part->count; span++)
         for (size_t row = span->rows.begin + history; row + lead < span->rows.end; row += STRETCH)
             if (!sums->count || hash_word(0, passed++) % stretch_spacing == 0)
@@ -182,6 +183,10 @@ static void solve_target(const LinearFit *fit, const double *factor, size_t term
 bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *arena, Error *error) {
     const Schema *schema = &fit->scaled.schema;
     *model = fit->scaled;
+    const size_t features = feature_count(schema);
+    model->feature_scaling = ARENA_ARRAY(arena, features, Scaling);
+    if (!model->feature_scaling) return FAIL_NO_MEMORY(error);
+    memcpy(model->feature_scaling, fit->scaled.feature_scaling, features * sizeof(Scaling));
     if (!linear_path_create(&model->linear, arena, schema, rows, error)) return false;
     if (rows == 0) return true;
 

@@ -18,9 +18,10 @@ typedef struct {
 } AdamStep;
 
 typedef struct {
-    // Writes output - target, or 0 where the target is NaN. Returns the sum of their squares.
-    double (*differences)(float *difference, const float *output, const float *target,
-                          size_t count);
+    // For one panel. With d = weight (output - target), or 0 where the target is NaN, it returns
+    // the sum of d^2, and writes half of that sum's gradient. Each row has one weight.
+    double (*squared_errors)(float *gradient, const float *output, const float *target,
+                             const float *weights, size_t rows);
     void (*add)(float *sum, const float *term, size_t count);
     double (*sum_of_squares)(const float *values, size_t count);
     void (*adam)(float *parameters, float *mean, float *variance, const float *gradient,

@@ -1,4 +1,4 @@
-#include "base/sizes.h"
+#include "base/matrix.h"
 #include "base/vec.h"
 #include "train/optimizer.h"
 
@@ -16,14 +16,23 @@ static double sum_of_squares(const float *values, size_t count) {
     return total;
 }
 
-static double differences(float *difference, const float *output, const float *target,
-                          size_t count) {
-    for (size_t i = 0; i < count; i += VEC_LANES) {
-        const vec wanted = vec_load(target + i);
-        const vec is_number = vec_max(vec_splat(1), wanted); // positive unless it is NaN
-        vec_store(difference + i, vec_where_positive(is_number, vec_load(output + i) - wanted));
+static double squared_errors(float *gradient, const float *output, const float *target,
+                             const float *weights, size_t rows) {
+    double total = 0;
+    for (size_t first = 0; first < rows; first += FLOAT_SUM_TERMS) {
+        vec sum = vec_splat(0);
+        for (size_t i = first * PANEL; i < size_min(first + FLOAT_SUM_TERMS, rows) * PANEL;
+             i += VEC_LANES) {
+            const vec wanted = vec_load(target + i), weight = vec_splat(weights[i / PANEL]);
+            const vec is_number = vec_max(vec_splat(1), wanted); // positive unless it is NaN
+            const vec miss =
+                vec_where_positive(is_number, weight * (vec_load(output + i) - wanted));
+            sum += miss * miss;
+            vec_store(gradient + i, miss * weight);
+        }
+        total += vec_sum(sum);
     }
-    return sum_of_squares(difference, count);
+    return total;
 }
 
 static void add(float *sum, const float *term, size_t count) {
@@ -47,4 +56,4 @@ static void adam(float *parameters, float *mean, float *variance, const float *g
     }
 }
 
-const OptimizerKernels ISA_VARIANT(optimizer_kernels) = {differences, add, sum_of_squares, adam};
+const OptimizerKernels ISA_VARIANT(optimizer_kernels) = {squared_errors, add, sum_of_squares, adam};

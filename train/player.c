@@ -52,6 +52,16 @@ static void update_controls(const Performance *performance, Desk *desk, const do
     }
 }
 
+static void replace_with_mean(double *velocities, size_t count, size_t axes) {
+    for (size_t axis = 0; axis < axes; axis++) {
+        double sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += velocities[i * axes + axis];
+        for (size_t i = 0; i < count; i++)
+            velocities[i * axes + axis] = sum / (double)count;
+    }
+}
+
 static void feed(const Session *session, Desk *desk, size_t lane) {
     const Performance *performance = session->performance;
     const Dataset *data = performance->data;
@@ -66,6 +76,8 @@ static void feed(const Session *session, Desk *desk, size_t lane) {
     eddy_status status = 0;
     if (known && performance->model->model.schema.feedback) {
         if (schema->particles) dataset_read_positions(data, run, row, desk->positions);
+        if (passage->from_mean && row == passage->start)
+            replace_with_mean(desk->values, data->runs[run].items, schema->targets);
         status = eddy_stream_observe(desk->stream, lane, desk->values,
                                      schema->particles ? desk->positions : NULL);
     }
@@ -98,7 +110,9 @@ static void collect(const Session *session, size_t thread, size_t lane) {
                                .passage = (size_t)cursor->passage,
                                .row = cursor->row + schema_lead(&performance->model->model.schema),
                                .targets = eddy_stream_targets(desk->stream, lane),
-                               .positions = eddy_stream_positions(desk->stream, lane)};
+                               .positions = eddy_stream_positions(desk->stream, lane),
+                               .stream = desk->stream,
+                               .lane = lane};
     if (estimate.row >= passage->first_wanted)
         performance->receive(performance->context, &estimate);
     if (++cursor->row == passage->end) seat(session, desk, lane);
@@ -146,9 +160,12 @@ static bool desk_create(const Session *session, size_t index, Arena *arena, Erro
     const Schema *schema = &performance->data->schema;
     eddy_stream_options options = performance->options;
     const size_t window = options.window < 0 ? model->window : (size_t)options.window;
-    options.runs = lanes_for(session, index, size_max(window, 1));
-    const size_t step_work = model->network.size * options.runs * size_max(window, 1);
-    if (session->desk_count > 1 || step_work < THREADED_WORK) options.threads = 1;
+    options.particles = schema->particles;
+    const size_t rows = size_max(window, 1) * (schema->per_particle ? schema->particles : 1);
+    // A group of particles is a batch already.
+    options.runs = schema->per_particle ? 1 : lanes_for(session, index, rows);
+    if (session->desk_count > 1 || model->network.size * options.runs * rows < THREADED_WORK)
+        options.threads = 1;
 
     Desk *desk = &session->desks[index];
     *desk = (Desk){.stream = stream_create(arena, performance->model, options, error),
@@ -185,7 +202,7 @@ bool play(const Performance *performance, const Passage *passages, size_t count,
 
 static void report_range(const Remarks *remarks, const Model *model, const Dataset *data,
                          const double *values, Notices notices) {
-    const Schema *schema = &model->schema;
+    const Schema *schema = &data->schema;
     const Run *run = &data->runs[remarks->run];
     const size_t outputs = schema_outputs(schema), fed_back = schema_fed_back(schema);
     for (size_t i = schema_first_input(schema); i < schema_row_size(schema); i++) {

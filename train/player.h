@@ -12,13 +12,16 @@ typedef struct {
     size_t run;
     size_t start, known_end, end;
     size_t first_wanted; // the first row whose estimate is passed on
+    bool from_mean;      // in the first row, every particle gets the group's mean velocity
 } Passage;
 
 typedef struct {
     size_t thread, passage;
-    size_t row;              // the one that is estimated
-    const double *targets;   // schema_outputs() values
-    const double *positions; // the same, for trajectories
+    size_t row;                // the one that is estimated
+    const double *targets;     // schema_outputs() values
+    const double *positions;   // the same, for trajectories
+    const eddy_stream *stream; // which has just made the step,
+    size_t lane;               // and the run in it
 } Estimate;
 
 typedef struct {

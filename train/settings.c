@@ -1,6 +1,8 @@
 #include "train/settings.h"
 
 #include "train/order.h"
+#include "train/rollouts.h"
+#include "train/statistics.h"
 
 #include <string.h>
 
@@ -9,9 +11,13 @@ enum {
     MOST_UPDATES = 20000,
     LEAST_EPOCHS = 5,
     MOST_EPOCHS = 600,
+    USUAL_UNROLL = 60,
 };
-// The arithmetic that a default run may take: about half a minute on two AVX2 cores.
-static const double MULTIPLY_ADDS = 2e12;
+// The arithmetic that a default run may take: on two AVX2 cores, about half a minute for a series,
+// and under three minutes with roll-outs. A slower machine is held to that by the clock.
+static const double SERIES_WORK = 2e12, UNROLLED_WORK = 7e12, UNROLLED_SECONDS = 165;
+static const double UPDATES_A_SECOND = 400; // at most, under a time limit
+static const double MOST_SIMULATED_ROUGHNESS = 0.3;
 
 TrainSettings settings_open(Isa isa) {
     return (TrainSettings){.layers = OPEN,
@@ -21,6 +27,7 @@ TrainSettings settings_open(Isa isa) {
                            .linear = OPEN,
                            .window = OPEN,
                            .batch = OPEN,
+                           .unroll = OPEN,
                            .dropout = NAN,
                            .rate = NAN,
                            .clip = NAN,
@@ -42,13 +49,20 @@ bool settings_are_windowed(const TrainSettings *settings) {
     return strcmp(settings->mode, "windowed") == 0;
 }
 
+bool settings_use_rollouts(const TrainSettings *settings, const Schema *schema) {
+    return settings->unroll || schema->per_particle;
+}
+
 size_t settings_rows_a_step(const TrainSettings *settings) {
     return settings->batch * (settings_are_windowed(settings) ? 1 : settings->window);
 }
 
 bool split_is_simulation(const Split *split) {
     const Schema *schema = &split->training.data->schema;
-    return schema->feedback && (schema->particles || split->by_runs);
+    if (schema->particles) return true;
+    const bool dated = schema->dt_unit && *schema->dt_unit;
+    return schema->feedback && split->by_runs && !dated &&
+           roughness_of(&split->training) < MOST_SIMULATED_ROUGHNESS;
 }
 
 static void suggest_count(size_t *setting, size_t value) {
@@ -75,6 +89,7 @@ void settings_apply_preset(TrainSettings *s) {
     suggest_count(&s->window, 10);
     suggest_count(&s->batch, 64);
     suggest_text(&s->loss, "last");
+    suggest_count(&s->unroll, 0);
     suggest_real(&s->dropout, 0.2);
     suggest_real(&s->rate, 1e-3);
     suggest_real(&s->clip, 0);
@@ -115,8 +130,8 @@ size_t settings_plan_layers(const TrainSettings *s, size_t outputs, LayerPlan pl
 
 static size_t parameter_estimate(const TrainSettings *s, const Schema *schema) {
     LayerPlan plans[MAX_LAYERS];
-    const size_t count = settings_plan_layers(s, schema_outputs(schema), plans);
-    size_t inputs = schema_inputs(schema), parameters = 0;
+    const size_t count = settings_plan_layers(s, network_outputs_for(schema), plans);
+    size_t inputs = network_inputs_for(schema), parameters = 0;
     for (size_t l = 0; l < count; inputs = plans[l++].width) {
         const CellShape shape = cell_shape(plans[l].kind);
         parameters += shape.gates * plans[l].width * (inputs + shape.recurrent * plans[l].width);
@@ -130,14 +145,60 @@ static size_t suitable_width(size_t steps, size_t inputs) {
     return inputs > 32 && steps >= 20000 ? 128 : 64;
 }
 
-static void suggest_length(TrainSettings *s, const Schema *schema, size_t sequences) {
-    const size_t batches = divide_up(sequences, s->batch);
-    const double work = 3.0 * (double)(parameter_estimate(s, schema) * s->window * s->batch);
-    size_t updates = MOST_UPDATES;
-    if (isnan(s->time_limit)) updates = size_min(updates, (size_t)(MULTIPLY_ADDS / work));
-    const size_t epochs = size_clamp(divide_up(updates, batches), LEAST_EPOCHS, MOST_EPOCHS);
-    suggest_count(&s->epochs, s->max_steps == OPEN ? epochs : divide_up(s->max_steps, batches) + 1);
-    suggest_count(&s->patience, size_max(s->epochs / 2, 20));
+// An epoch's sequences, and how many run in roll-outs for each that is learnt from.
+static size_t count_sequences(const TrainSettings *s, const Part *part, double *played) {
+    const Dataset *data = part->data;
+    size_t learnt = 0, all = 0;
+    for (const Span *span = part->spans; span < part->spans + part->count; span++) {
+        const size_t count = order_sequences(range_size(span->rows) - schema_lead(&data->schema),
+                                             s->window, !settings_are_windowed(s));
+        learnt += count * rollout_sequences(data, span->run);
+        all += count * (data->schema.per_particle ? data->runs[span->run].items : 1);
+    }
+    *played = settings_use_rollouts(s, &data->schema) ? (double)all / (double)learnt : 0;
+    return learnt;
+}
+
+static void suggest_batch_and_length(TrainSettings *s, const Part *training) {
+    const Schema *schema = &training->data->schema;
+    double played;
+    const size_t sequences = count_sequences(s, training, &played);
+    const size_t most_batch = settings_are_windowed(s) || schema->per_particle ? 64 : 32;
+    suggest_count(&s->batch, size_clamp(sequences / 16, 1, most_batch));
+    s->batch = size_max(size_min(s->batch, sequences), 1);
+
+    const double work =
+        (3 + played) * (double)(parameter_estimate(s, schema) * s->window * s->batch);
+    const double updates =
+        isnan(s->time_limit) ? fmin((played > 0 ? UNROLLED_WORK : SERIES_WORK) / work, MOST_UPDATES)
+                             : fmax(s->time_limit * UPDATES_A_SECOND, MOST_UPDATES);
+    if (played > 0 && s->epochs == OPEN && s->max_steps == OPEN)
+        suggest_real(&s->time_limit, UNROLLED_SECONDS);
+    const size_t batches = size_max(divide_up(sequences, s->batch), 1);
+    const size_t epochs =
+        size_clamp(divide_up((size_t)updates, batches), LEAST_EPOCHS, MOST_EPOCHS);
+    suggest_count(&s->epochs, s->max_steps == OPEN ? epochs : s->max_steps);
+    suggest_count(&s->patience, size_max(size_min(s->epochs, MOST_EPOCHS) / 2, 20));
+}
+
+static void suggest_network(TrainSettings *s, const Schema *schema, size_t steps) {
+    // A particle's cost is paid thousands of times a frame, so its network stays small.
+    suggest_text(&s->cell, schema->per_particle ? "gru" : "lstm");
+    suggest_count(&s->layers, 1);
+    suggest_count(&s->hidden,
+                  schema->per_particle ? 64 : suitable_width(steps, schema_inputs(schema)));
+    if (schema->per_particle) suggest_count(&s->linear, 1);
+    suggest_count(&s->dense_before, 0);
+    suggest_count(&s->dense_after, 0);
+    suggest_text(&s->activation, "relu");
+}
+
+static void suggest_optimizer(TrainSettings *s, const Schema *schema) {
+    const double rate = schema->particles ? 3e-3 : 1e-2;
+    suggest_real(&s->rate, rate * fmin(64 / (double)s->hidden, 1));
+    suggest_real(&s->dropout, 0);
+    suggest_real(&s->clip, 1);
+    suggest_real(&s->weight_decay, schema->particles ? 0.05 : 0);
 }
 
 bool settings_complete(TrainSettings *s, const Split *split, Error *error) {
@@ -156,29 +217,19 @@ bool settings_complete(TrainSettings *s, const Split *split, Error *error) {
                     training->data->runs[0].path, part_size(training), part_longest(training),
                     size_max(least, LEAST_TRAINING_STEPS) + lead);
 
-    suggest_text(&s->cell, "lstm");
-    suggest_count(&s->layers, 1);
-    suggest_count(&s->hidden, suitable_width(steps, schema_inputs(schema)));
-    suggest_count(&s->dense_before, 0);
-    suggest_count(&s->dense_after, 0);
-    suggest_text(&s->activation, "relu");
-    suggest_count(&s->window, windowed ? size_clamp(longest / 2, 1, 16) : 32);
+    suggest_network(s, schema, steps);
+    suggest_optimizer(s, schema);
+    suggest_count(&s->unroll, split_is_simulation(split) ? USUAL_UNROLL : 0);
+    suggest_count(&s->window, windowed               ? size_clamp(longest / 2, 1, 16)
+                              : schema->per_particle ? 48
+                                                     : 32);
     s->window = size_min(s->window, longest);
     suggest_text(&s->loss, windowed ? "last" : "all");
+    if (s->unroll && !schema->feedback)
+        return FAIL_WRONG_CALL(error, "--unroll needs a model that is fed its own outputs");
     if (windowed && s->linear != OPEN && s->linear > s->window)
         return FAIL_WRONG_CALL(error, "a linear path of %zu rows does not fit a window of %zu",
                                s->linear, s->window);
-
-    size_t sequences = 0;
-    for (size_t i = 0; i < training->count; i++)
-        sequences +=
-            order_sequences(range_size(training->spans[i].rows) - lead, s->window, !windowed);
-    suggest_count(&s->batch, size_clamp(sequences / 16, 1, windowed ? 64 : 32));
-    s->batch = size_min(s->batch, sequences);
-    suggest_real(&s->dropout, 0);
-    suggest_real(&s->rate, s->hidden <= 64 ? 1e-2 : 0.64 / (double)s->hidden);
-    suggest_real(&s->clip, 1);
-    suggest_real(&s->weight_decay, 0);
-    suggest_length(s, schema, sequences);
+    suggest_batch_and_length(s, training);
     return true;
 }

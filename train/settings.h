@@ -20,6 +20,7 @@ typedef struct {
 
     size_t window, batch;
     const char *loss; // "all" or "last"
+    size_t unroll;    // the most steps on the model's own outputs; 0 learns from true rows alone
     double dropout, rate, clip, weight_decay;
     double decay; // for each epoch; stays open for a fall that follows the length of the run
 
@@ -37,10 +38,14 @@ TrainSettings settings_open(Isa isa);
 bool settings_are_paper(const TrainSettings *settings);
 bool settings_are_windowed(const TrainSettings *settings);
 
+// Whether complete settings learn from roll-outs. Particles always do, for their features.
+bool settings_use_rollouts(const TrainSettings *settings, const Schema *schema);
+
 // The rows of data that a step of complete settings learns from.
 size_t settings_rows_a_step(const TrainSettings *settings);
 
-// Whether the data comes from a simulation, whose stand-in is judged in closed loop.
+// Whether the data comes from a simulation, whose stand-in is judged in closed loop: trajectories,
+// or ten or more smooth runs without dates.
 bool split_is_simulation(const Split *split);
 
 // Closes what the preset sets. It needs no data.

@@ -1,12 +1,8 @@
 #include "train/statistics.h"
 
-// Sums are taken around the first value, which keeps a large offset from eating their digits.
-typedef struct {
-    double origin, sum, squares, low, high;
-    size_t count;
-} Tally;
+enum { ROUGHNESS_SAMPLES = 1000 };
 
-static void tally_add(Tally *tally, const double *values, size_t count, size_t stride) {
+void tally_add(Tally *tally, const double *values, size_t count, size_t stride) {
     if (!tally->count) *tally = (Tally){values[0], 0, 0, values[0], values[0], 0};
     Tally t = *tally;
     for (size_t i = 0; i < count; i++) {
@@ -20,11 +16,15 @@ static void tally_add(Tally *tally, const double *values, size_t count, size_t s
     *tally = t;
 }
 
-static ColumnStatistics tally_result(Tally tally) {
+double tally_variance(Tally tally) {
     const double shift = tally.sum / (double)tally.count;
-    const double variance = tally.squares / (double)tally.count - shift * shift;
-    return (ColumnStatistics){tally.origin + shift, variance > 0 ? sqrt(variance) : 1, tally.low,
-                              tally.high};
+    return tally.squares / (double)tally.count - shift * shift;
+}
+
+ColumnStatistics tally_result(Tally tally) {
+    const double variance = tally_variance(tally);
+    return (ColumnStatistics){tally.origin + tally.sum / (double)tally.count,
+                              variance > 0 ? sqrt(variance) : 1, tally.low, tally.high};
 }
 
 const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *error) {
@@ -52,6 +52,32 @@ const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *err
         return NULL;
     }
     return columns;
+}
+
+double roughness_of(const Part *part) {
+    const size_t targets = part->data->schema.targets,
+                 row_size = schema_row_size(&part->data->schema);
+    Arena arena = {0};
+    Tally *levels = ARENA_ARRAY(&arena, 2 * targets, Tally);
+    double *rows = ARENA_ARRAY(&arena, 3 * row_size, double), sum = levels && rows ? 0 : NAN;
+    const RandomKey key = random_key(0, RANDOM_SAMPLE, 0, 0);
+    for (size_t sample = 0; levels && rows && part->count && sample < ROUGHNESS_SAMPLES; sample++) {
+        const Span *span = &part->spans[sample * part->count / ROUGHNESS_SAMPLES];
+        if (range_size(span->rows) < 3) continue;
+        const size_t first =
+            span->rows.begin + random_below(key, sample, range_size(span->rows) - 2);
+        for (size_t i = 0; i < 3; i++)
+            dataset_read(part->data, span->run, first + i, rows + i * row_size);
+        for (size_t i = 0; i < targets; i++) {
+            const double bend = rows[i] - 2 * rows[row_size + i] + rows[2 * row_size + i];
+            tally_add(&levels[i], rows + i, 1, 1);
+            tally_add(&levels[targets + i], &bend, 1, 1);
+        }
+    }
+    for (size_t i = 0; levels && i < targets; i++)
+        sum += tally_variance(levels[targets + i]) / pow(tally_result(levels[i]).deviation, 2);
+    arena_free(&arena);
+    return sum / (double)targets;
 }
 
 bool model_from_statistics(Model *model, Arena *arena, const Schema *schema,

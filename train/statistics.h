@@ -4,9 +4,23 @@
 
 #include "data/model_file.h"
 
+// Starts zeroed. Sums are taken around the first value, so a large offset costs them no digits.
+typedef struct {
+    double origin, sum, squares, low, high;
+    size_t count;
+} Tally;
+
+void tally_add(Tally *tally, const double *values, size_t count, size_t stride);
+double tally_variance(Tally tally);
+ColumnStatistics tally_result(Tally tally);
+
 // For the targets, over all real particles together, then for the controls. A column that never
 // varies gets the deviation 1. The part must not be empty.
 const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *error);
+
+// The mean square of the targets' second differences, over their variance, in a sample of the part.
+// It is 6 for white noise, and near 0 for a smooth curve. NaN if it cannot be found.
+double roughness_of(const Part *part);
 
 // A model with no network and no linear path, which knows its inputs' bounds. If `scaled`, it
 // brings inputs and outputs to zero mean and unit spread.

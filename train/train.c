@@ -1,7 +1,9 @@
 #include "train/train.h"
 
 #include "base/clock.h"
+#include "train/feature_fit.h"
 #include "train/linear_fit.h"
+#include "train/rollouts.h"
 #include "train/statistics.h"
 
 enum {
@@ -11,6 +13,8 @@ enum {
     LEAST_VALIDATION_ROWS = 2000,
     MOST_VALIDATION_FORECASTS = 256,
 };
+// On its own outputs, a network has more to correct than the linear path misses in one step.
+static const double UNROLLED_OUTPUT_SCALE = 5;
 static const double TRIAL_SHARE = 0.15; // of the whole run, for each linear path that is tried
 
 typedef struct {
@@ -20,6 +24,7 @@ typedef struct {
     TrainSettings settings;
     const ColumnStatistics *columns;
     LinearFit linear;
+    bool simulation;
     size_t sensible_rows;
     Exam exam;
 } Preparation;
@@ -41,14 +46,16 @@ static size_t affordable_validation(const TrainSettings *settings, const Split *
     return size_max(rows, LEAST_VALIDATION_ROWS);
 }
 
-static bool create_exam(Preparation *p, const Part *whole, size_t history, size_t most_rows,
-                        bool closed_loop) {
-    Part part = *whole;
+typedef enum { ONE_STEP, CLOSED_LOOP, ALSO_FROM_ONE_ROW } Questions;
+
+static bool create_exam(Preparation *p, size_t history, size_t most_rows, Questions questions) {
+    Part part = p->split->validation;
     if (!part_thin(&part, p->arena, most_rows, p->error)) return false;
     const size_t warmup = usual_warmup(&part, history);
     const bool windowed = p->settings.mode && settings_are_windowed(&p->settings);
     const ExamOptions options = {.warmup = warmup,
-                                 .horizon = closed_loop ? VALIDATION_HORIZON : 0,
+                                 .horizon = questions == ONE_STEP ? 0 : VALIDATION_HORIZON,
+                                 .also_from_one_row = questions == ALSO_FROM_ONE_ROW,
                                  .most_context = windowed ? warmup : VALIDATION_CONTEXT,
                                  .forecast_context = warmup,
                                  .most_forecasts = size_clamp(part_size(&part) / 100, part.count,
@@ -62,6 +69,9 @@ static bool fit_linear(Preparation *p, size_t wanted_rows) {
     const Part *training = &p->split->training;
     p->columns = statistics_of(p->arena, training, p->error);
     p->sensible_rows = linear_fit_sensible_rows(training);
+    p->simulation = split_is_simulation(p->split);
+    // A simulation is forecast from its first few rows, which a longer path would not have.
+    if (p->simulation) p->sensible_rows = size_min(p->sensible_rows, LEAST_WARMUP);
     return p->columns &&
            linear_fit_create(&p->linear, p->arena, training, p->columns,
                              size_max(p->sensible_rows, wanted_rows), p->settings.isa, p->error);
@@ -69,7 +79,7 @@ static bool fit_linear(Preparation *p, size_t wanted_rows) {
 
 // The linear model of at most `most_rows` rows that does best on the exam.
 static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
-    static const size_t ladder[] = {0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32};
+    static const size_t ladder[] = {0, 1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32};
     double best_score = INFINITY;
     for (size_t i = most_rows ? 1 : 0; i < COUNT_OF(ladder) && ladder[i] <= most_rows; i++) {
         Model model;
@@ -85,6 +95,13 @@ static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
     return true;
 }
 
+static bool choose_baselines(const Preparation *p, ModelFile *file) {
+    file->targets = p->columns;
+    return choose_linear(p, p->sensible_rows, &file->baseline) &&
+           linear_fit_solve(&p->linear, size_min(p->sensible_rows, 1), &file->short_baseline,
+                            p->arena, p->error);
+}
+
 bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, size_t threads,
                     Error *error) {
     Preparation p = {arena, error, split, .settings = settings_open(isa)};
@@ -92,10 +109,16 @@ bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, 
     if (!split->training.count)
         return FAIL(error, "%s is too short", split->training.data->runs[0].path);
     if (!fit_linear(&p, 0) ||
-        !create_exam(&p, &split->validation, p.sensible_rows, SIZE_MAX, split_is_simulation(split)))
+        !create_exam(&p, p.sensible_rows, SIZE_MAX, p.simulation ? CLOSED_LOOP : ONE_STEP))
         return false;
-    file->targets = p.columns;
-    return choose_linear(&p, p.sensible_rows, &file->baseline);
+    return choose_baselines(&p, file);
+}
+
+static void widen_outputs(const Model *model, double factor) {
+    for (size_t i = 0; i < model->schema.targets; i++)
+        model->output_scaling[i].scale *= factor;
+    for (size_t i = 0; i < model->schema.targets * model->linear.stride; i++)
+        model->linear.weights[i] /= (float)factor;
 }
 
 static bool create_model(const Preparation *p, size_t linear_rows, Model *model, Arena *arena) {
@@ -103,13 +126,15 @@ static bool create_model(const Preparation *p, size_t linear_rows, Model *model,
     const Schema *schema = &p->split->training.data->schema;
     const bool unscaled = settings_are_paper(settings) && linear_rows == 0;
     LayerPlan plans[MAX_LAYERS];
-    const size_t count = settings_plan_layers(settings, schema_outputs(schema), plans);
+    const size_t count = settings_plan_layers(settings, network_outputs_for(schema), plans);
     if (!(unscaled ? model_from_statistics(model, arena, schema, p->columns, false, p->error)
                    : linear_fit_solve(&p->linear, linear_rows, model, arena, p->error)) ||
-        !network_create(&model->network, arena, schema_inputs(schema), plans, count, p->error))
+        !network_create(&model->network, arena, network_inputs_for(schema), plans, count, p->error))
         return false;
     network_randomize(&model->network, settings->seed);
-    return true;
+    if (settings->unroll && linear_rows) widen_outputs(model, UNROLLED_OUTPUT_SCALE);
+    return !schema->per_particle ||
+           features_fit(model, &p->split->training, settings->isa, p->error);
 }
 
 static bool fit_model(const Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena) {
@@ -117,8 +142,11 @@ static bool fit_model(const Preparation *p, Fit fit, FitOutcome *outcome, Arena 
     fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
     fit.validation = &p->exam;
     fit.settings = settings;
-    fit.examples = examples_of_part(arena, &p->split->training, fit.model, settings->isa,
-                                    settings->threads, p->error);
+    fit.examples =
+        settings_use_rollouts(settings, &fit.model->schema)
+            ? examples_of_rollouts(arena, &p->split->training, fit.model, settings, p->error)
+            : examples_of_part(arena, &p->split->training, fit.model, settings->isa,
+                               settings->threads, p->error);
     return fit.examples && fit_run(outcome, arena, &fit, p->error);
 }
 
@@ -170,16 +198,15 @@ static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
     const size_t history = size_max(size_max(p->sensible_rows, given_rows),
                                     settings_are_windowed(settings) ? settings->window : 0);
     const size_t most_rows = affordable_validation(settings, p->split);
-    const bool simulation = split_is_simulation(p->split);
-    file->targets = p->columns;
-    if (!create_exam(p, &p->split->validation, history, most_rows, simulation) ||
-        !choose_linear(p, p->sensible_rows, &file->baseline) ||
+    if (!create_exam(p, history, most_rows, p->simulation ? CLOSED_LOOP : ONE_STEP) ||
+        !choose_baselines(p, file) ||
         !fingerprints_add(&file->seen, p->arena, &p->split->training, &p->split->validation,
                           p->error))
         return false;
     // The published recipe stops on the loss of whole windows, one step ahead.
-    return !settings_are_paper(settings) ||
-           create_exam(p, &p->split->validation, settings->window, most_rows, false);
+    if (settings_are_paper(settings)) return create_exam(p, settings->window, most_rows, ONE_STEP);
+    const bool closed = settings->unroll || p->split->training.data->schema.particles;
+    return create_exam(p, history, most_rows, closed ? ALSO_FROM_ONE_ROW : ONE_STEP);
 }
 
 bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *error) {

@@ -32,8 +32,11 @@ static void check_forecast_run(size_t count, const float *start, const float *po
 
 START_TEST(a_forecast_continues_the_trajectories) {
     simulate();
-    eddy_ok(_i ? "train d.safetensors -o m --preset paper --layers 2 --hidden 16 --epochs 1"
-               : "train d.safetensors -o m --layout flat --max-particles 40 --epochs 2");
+    const char *const trainings[] = {
+        "train d.safetensors -o m --preset paper --layers 2 --hidden 16 --epochs 1",
+        "train d.safetensors -o m --layout flat --max-particles 40 --epochs 2",
+        "train d.safetensors -o m --hidden 16 --epochs 1"};
+    eddy_ok(trainings[_i]);
     eddy_ok("forecast m d.safetensors --warmup 10 --steps 20 --dispersion 0 -o f.safetensors");
     const float *truth = tensor_in("d.safetensors", "position", "[12, 60, 35, 3]");
     const float *position = tensor_in("f.safetensors", "position", "[12, 20, 35, 3]");
@@ -51,7 +54,24 @@ START_TEST(a_forecast_continues_the_trajectories) {
 }
 END_TEST
 
+START_TEST(a_per_particle_model_beats_the_linear_one_on_larger_clouds) {
+    eddy_ok("simulate cumulus -o d.safetensors --runs 30 --steps 60 --set max_spheres=20 --set "
+            "maccormack=0");
+    eddy_ok("simulate cumulus -o big.safetensors --runs 4 --steps 60 --seed 1 --set min_spheres=24 "
+            "--set max_spheres=24 --set maccormack=0");
+    eddy_ok("train d.safetensors -o m --hidden 32 --epochs 40");
+    assert_contains(eddy_ok("info m"), "place_axes: y");
+    const json_t *report = eddy_json("eval m big.safetensors --warmup 10");
+    ck_assert_double_lt(json_at(report, "network.closed_loop.position.49"),
+                        0.8 * json_at(report, "linear.closed_loop.position.49"));
+    eddy_ok("forecast m big.safetensors --warmup 1 --steps 7 -o f.safetensors");
+    tensor_in("f.safetensors", "velocity", "[4, 7, 24, 3]");
+    ck_assert_int_eq(eddy("train d.safetensors -o n --place-axes w").status, 2);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, simulate_gives_the_same_file_on_any_number_of_threads);
-    tcase_add_loop_test(tests, a_forecast_continues_the_trajectories, 0, 2);
+    tcase_add_loop_test(tests, a_forecast_continues_the_trajectories, 0, 3);
+    tcase_add_test(tests, a_per_particle_model_beats_the_linear_one_on_larger_clouds);
 }

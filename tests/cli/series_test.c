@@ -11,8 +11,10 @@ static void train_tank(void) {
     const float *inflow = random_floats(300, 1);
     const char *text = "time,level,inflow\n";
     double level = 0;
-    for (size_t t = 0; t < 300; level = 0.5 * level + inflow[t++])
+    for (size_t t = 0; t < 300; t++) {
         text = arena_printf(&arena, "%s%zu,%.9g,%.9g\n", text, 10 * t, level, inflow[t]);
+        level = 0.5 * level + inflow[t];
+    }
     scratch_text("tank.csv", text);
     eddy_ok("train tank.csv -o tank.safetensors --controls inflow --linear 1 --epochs 2");
 }

@@ -38,8 +38,8 @@ static float *train_once(Arena *arena, Isa isa, size_t *size) {
 
     const OptimizerKernels *optimizer = optimizer_kernels(isa);
     tape_forward(&tape, TEAM_OF_ONE);
-    optimizer->differences(tape.output_gradient.data, tape.output.data, targets.data,
-                           (size_t)ROWS * PANEL);
+    optimizer->squared_errors(tape.output_gradient.data, tape.output.data, targets.data,
+                              tape.input.data, ROWS);
     tape_backward(&tape, TEAM_OF_ONE, results);
     optimizer->adam(network.parameters, results + 2 * n, results + 3 * n, results, n,
                     (AdamStep){1, 1e-2F, 30, 1});

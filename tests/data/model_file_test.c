@@ -26,6 +26,7 @@ static ModelFile sample_file(void) {
     assert_ok(linear_path_create(&model->linear, &arena, &schema, 2, &error));
     assert_ok(
         model_create_persistence(&file.baseline, &arena, &schema, model->output_scaling, &error));
+    file.short_baseline = file.baseline;
     network_randomize(&model->network, 1);
     model->window = 6;
     model->linear.weights[model->linear.stride + 5] = 0.25F;

@@ -1,0 +1,94 @@
+#include "infer/stream.h"
+#include "tests/nn/reference.h"
+#include "tests/support/test.h"
+
+enum { AXES = 3, STEPS = 5 };
+
+static eddy_model particle_model(void) {
+    const Schema schema = {.targets = AXES,
+                           .controls = 1,
+                           .particles = 8,
+                           .feedback = true,
+                           .per_particle = true,
+                           .dt = 0.5};
+    const LayerPlan plans[] = {{cell_named("lstm"), 21}, {cell_named("identity"), AXES}};
+    Model model;
+    assert_ok(model_create(&model, &arena, &schema, &error));
+    assert_ok(
+        network_create(&model.network, &arena, network_inputs_for(&schema), plans, 2, &error));
+    network_randomize(&model.network, 1);
+    for (size_t i = 0; i < feature_count(&schema); i++)
+        model.feature_scaling[i].scale = 30;
+    return eddy_borrow(&model, isa_best());
+}
+
+// Starts a run from random places and velocities, which are rotated by `first` particles.
+static void spawn(eddy_stream *stream, size_t run, size_t count, size_t first, double shift) {
+    const float *values = random_floats(2 * count * AXES, count);
+    double *velocities = ARENA_ARRAY(&arena, 2 * count * AXES, double),
+           *places = velocities + count * AXES;
+    for (size_t i = 0; i < count * AXES; i++) {
+        const size_t from = (i + first * AXES) % (count * AXES);
+        velocities[i] = values[from];
+        places[i] = values[count * AXES + from] + shift;
+    }
+    eddy_stream_reset(stream, run, count);
+    eddy_stream_observe(stream, run, velocities, places);
+    eddy_stream_control(stream, run, &(double){0.3});
+}
+
+static eddy_stream *open_stream(size_t runs, size_t threads, long window, size_t particles) {
+    const eddy_model model = particle_model();
+    eddy_stream *stream = stream_create(
+        &arena, &model, (eddy_stream_options){runs, threads, window, 1, particles}, &error);
+    assert_ok(stream);
+    return stream;
+}
+
+START_TEST(each_particle_runs_through_the_network_with_its_own_state) {
+    const size_t count = 19, window = _i ? 3 : STEPS;
+    eddy_stream *stream = open_stream(2, 2, _i ? 3 : 0, 40);
+    const size_t width = network_inputs_for(&stream->model.schema);
+    const Reference reference = reference_of(&stream->model.network);
+    spawn(stream, 1, 40, 0, 0);
+    eddy_stream_advance(stream); // leaves a state that the reset must clear
+    spawn(stream, 1, count, 0, 0);
+    float *inputs = ARENA_ARRAY(&arena, count * STEPS * width, float);
+    for (size_t t = 0; t < STEPS; t++) {
+        eddy_stream_advance(stream);
+        const size_t seen = size_min(t + 1, window);
+        for (size_t i = 0; i < count; i++) {
+            float *now = inputs + (i * STEPS + t) * width;
+            stream_network_input(stream, 1, i, now);
+            const double *y = reference_run(&reference, now - (seen - 1) * width, seen);
+            for (size_t axis = 0; axis < AXES; axis++)
+                ck_assert_double_eq_tol(eddy_stream_targets(stream, 1)[i * AXES + axis],
+                                        y[(seen - 1) * AXES + axis], 1e-5);
+        }
+    }
+}
+END_TEST
+
+START_TEST(order_place_company_and_threads_change_nothing) {
+    const size_t count = _i ? 700 : 13, first = 5;
+    eddy_stream *alone = open_stream(1, 2, 0, count), *among = open_stream(3, 1, 0, count + 9);
+    spawn(alone, 0, count, 0, 0);
+    spawn(among, 0, 4, 0, 0);
+    spawn(among, 1, count, first, 1000);
+    for (size_t t = 0; t < STEPS; t++) {
+        eddy_stream_advance(alone);
+        eddy_stream_advance(among);
+    }
+    for (size_t i = 0; i < count * AXES; i++) {
+        const double expected =
+            eddy_stream_positions(alone, 0)[(i + first * AXES) % (count * AXES)];
+        if (!(fabs(eddy_stream_positions(among, 1)[i] - 1000 - expected) < 1e-4))
+            ck_abort_msg("coordinate %zu differs", i);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, each_particle_runs_through_the_network_with_its_own_state, 0, 2);
+    tcase_add_loop_test(tests, order_place_company_and_threads_change_nothing, 0, 2);
+}

@@ -1,0 +1,133 @@
+#include "nn/features.h"
+#include "tests/support/test.h"
+
+typedef struct {
+    Model model;
+    size_t count, width;
+    double *positions;
+    float *velocities;
+} Swarm;
+
+static Swarm swarm_create(size_t axes, size_t count, unsigned place_axes) {
+    const Schema schema = {.targets = axes,
+                           .controls = 1,
+                           .particles = count,
+                           .feedback = true,
+                           .per_particle = true,
+                           .place_axes = place_axes};
+    Swarm swarm = {.count = count,
+                   .width = network_inputs_for(&schema),
+                   .positions = ARENA_ARRAY(&arena, count * axes, double),
+                   .velocities = random_floats(count * axes, 2)};
+    assert_ok(model_create(&swarm.model, &arena, &schema, &error));
+    swarm.model.neighbour_reach = 4;
+    const float *places = random_floats(count * axes, 1);
+    for (size_t i = 0; i < count * axes; i++)
+        swarm.positions[i] = 2.5 * places[i];
+    return swarm;
+}
+
+// [count, width]
+static float *inputs_of(const Swarm *swarm, Isa isa) {
+    const FeatureBench bench = feature_bench_create(&arena, &swarm->model, isa);
+    const Matrix inputs =
+        matrix_create(&arena, round_up(swarm->count, PANEL), panel_count(swarm->width));
+    const Group group = {swarm->count, swarm->positions, swarm->velocities, &(float){0.5F}};
+    features_write(&bench, &group, (Range){0, panel_count(swarm->count)}, inputs);
+    float *values = ARENA_ARRAY(&arena, swarm->count * swarm->width, float);
+    for (size_t i = 0; i < swarm->count; i++)
+        matrix_get_row(matrix_const(inputs), i, values + i * swarm->width, swarm->width);
+    return values;
+}
+
+// One particle's neighbour sums over all pairs, in the plainest way.
+static float *plain_sums(const Swarm *swarm, size_t own) {
+    const size_t axes = swarm->model.schema.targets,
+                 each = neighbour_sum_count(axes) / NEIGHBOUR_WIDTHS;
+    float *all = ARENA_ARRAY(&arena, neighbour_sum_count(axes), float);
+    for (size_t level = 0; level < NEIGHBOUR_WIDTHS; level++) {
+        float *sums = all + level * each;
+        for (size_t other = 0; other < swarm->count; other++) {
+            double d[MOST_AXES], squared = 0;
+            for (size_t a = 0; a < axes; a++) {
+                d[a] = (swarm->positions[other * axes + a] - swarm->positions[own * axes + a]) / 4;
+                squared += d[a] * d[a];
+            }
+            const double weight = pow(1 + squared * pow(4, (double)level) / 8, -4);
+            sums[0] += (float)weight;
+            for (size_t a = 0, pair = 1 + 2 * axes; a < axes; a++) {
+                sums[1 + 2 * a] += (float)(weight * d[a]);
+                sums[2 + 2 * a] += (float)weight * (swarm->velocities[other * axes + a] -
+                                                    swarm->velocities[own * axes + a]);
+                for (size_t b = 0; b <= a; b++)
+                    sums[pair++] += (float)(weight * d[a] * d[b]);
+            }
+        }
+        for (size_t a = 0; a < axes; a++)
+            sums[2 + 2 * a] /= sums[0];
+    }
+    return all;
+}
+
+static void check_sums(Isa isa, size_t axes, size_t count, double tolerance) {
+    const Swarm swarm = swarm_create(axes, count, 0);
+    const float *inputs = inputs_of(&swarm, isa);
+    for (size_t own = 0; own < count; own += 1 + count / 20) {
+        const float *row = inputs + own * swarm.width;
+        ck_assert_float_eq(row[axes - 1], swarm.velocities[own * axes + axes - 1]);
+        ck_assert_float_eq(row[axes], 0.5F);
+        assert_close("sums", row + 3 * axes + 1, plain_sums(&swarm, own), neighbour_sum_count(axes),
+                     tolerance);
+    }
+}
+
+START_TEST(small_groups_get_exact_sums_and_large_ones_close_ones) {
+    for (size_t axes = 2; axes <= 3; axes++) {
+        check_sums((Isa)_i, axes, 1, 1e-5);
+        check_sums((Isa)_i, axes, 37, 1e-5);
+        check_sums((Isa)_i, axes, 1000, 0.04);
+    }
+}
+END_TEST
+
+START_TEST(order_and_place_change_nothing) {
+    const size_t count = _i ? 500 : 35;
+    const Swarm swarm = swarm_create(3, count, 0), other = swarm_create(3, count, 0);
+    for (size_t i = 0; i < count * 3; i++) {
+        const size_t mirrored = (count - 1 - i / 3) * 3 + i % 3;
+        other.positions[mirrored] = swarm.positions[i] + 1e6 * (double)(1 + i % 3);
+        other.velocities[mirrored] = swarm.velocities[i];
+    }
+    const float *expected = inputs_of(&swarm, isa_best()), *actual = inputs_of(&other, isa_best());
+    for (size_t i = 0; i < count; i++)
+        assert_close("inputs", actual + (count - 1 - i) * swarm.width, expected + i * swarm.width,
+                     swarm.width, 1e-5);
+}
+END_TEST
+
+START_TEST(a_place_axis_shows_the_scaled_absolute_place) {
+    const Swarm swarm = swarm_create(3, 20, 1U << 1);
+    swarm.model.feature_scaling[feature_count(&swarm.model.schema) - 1] = (Scaling){3, 2};
+    const float *inputs = inputs_of(&swarm, isa_best());
+    for (size_t i = 0; i < swarm.count; i++)
+        ck_assert_double_eq_tol(inputs[(i + 1) * swarm.width - 1],
+                                (swarm.positions[3 * i + 1] - 3) / 2, 1e-6);
+}
+END_TEST
+
+START_TEST(a_flat_or_collapsed_group_stays_finite) {
+    const Swarm swarm = swarm_create(3, 300, 0);
+    for (size_t i = 0; i < swarm.count * 3; i++)
+        if (_i || i % 3 == 1) swarm.positions[i] = 7;
+    const float *inputs = inputs_of(&swarm, isa_best());
+    for (size_t i = 0; i < swarm.count * swarm.width; i++)
+        if (!isfinite(inputs[i])) ck_abort_msg("input %zu is not finite", i);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_test_for_each_isa(tests, small_groups_get_exact_sums_and_large_ones_close_ones);
+    tcase_add_loop_test(tests, order_and_place_change_nothing, 0, 2);
+    tcase_add_test(tests, a_place_axis_shows_the_scaled_absolute_place);
+    tcase_add_loop_test(tests, a_flat_or_collapsed_group_stays_finite, 0, 2);
+}

@@ -1,0 +1,88 @@
+#include "train/feature_fit.h"
+
+#include "nn/features.h"
+#include "nn/track.h"
+#include "train/statistics.h"
+
+enum { SAMPLED_PARTICLES = 100000, LEAST_SAMPLED_ROWS = 32 };
+
+typedef struct {
+    Model *model;
+    const Part *part;
+    size_t samples;
+    double *row, *positions;
+} Sampler;
+
+// Reads the i-th of the evenly spread rows, and returns its number of particles.
+static size_t read_sample(const Sampler *sampler, size_t i) {
+    const Part *part = sampler->part;
+    const Span *span = &part->spans[i * part->count / sampler->samples];
+    const size_t row = span->rows.begin +
+                       random_below(random_key(0, RANDOM_SAMPLE, 0, 0), i, range_size(span->rows));
+    dataset_read(part->data, span->run, row, sampler->row);
+    dataset_read_positions(part->data, span->run, row, sampler->positions);
+    return part->data->runs[span->run].items;
+}
+
+// The groups' RMS radius.
+static double typical_radius(const Sampler *sampler) {
+    const size_t axes = sampler->model->schema.targets;
+    double squares = 0;
+    for (size_t i = 0; i < sampler->samples; i++) {
+        const size_t count = read_sample(sampler, i);
+        for (size_t axis = 0; axis < axes; axis++) {
+            Tally tally = {0};
+            tally_add(&tally, sampler->positions + axis, count, axes);
+            squares += tally_variance(tally) / (double)sampler->samples;
+        }
+    }
+    return squares > 0 ? sqrt(squares) : 1;
+}
+
+static bool fit_scaling(const Sampler *sampler, Arena *arena, Isa isa, Error *error) {
+    Model *model = sampler->model;
+    const Schema *schema = &model->schema;
+    const size_t features = feature_count(schema), first = schema_item_inputs(schema);
+    const FeatureBench bench = feature_bench_create(arena, model, isa);
+    const Matrix inputs =
+        matrix_create(arena, round_up(schema->particles, PANEL), panel_count(first + features));
+    Track track = track_create(arena, model, isa);
+    float *scaled = ARENA_ARRAY(arena, schema_row_size(schema), float);
+    Tally *tallies = ARENA_ARRAY(arena, features, Tally);
+    if (!arena_check(arena, error)) return false;
+    for (size_t i = 0; i < sampler->samples; i++) {
+        const Group group = {read_sample(sampler, i), sampler->positions, scaled,
+                             scaled + schema_outputs(schema)};
+        track_restart(&track, group.count);
+        track_read(&track, sampler->row, scaled);
+        features_write(&bench, &group, (Range){0, panel_count(group.count)}, inputs);
+        for (size_t particle = 0; particle < group.count; particle++)
+            for (size_t f = 0; f < features; f++)
+                tally_add(&tallies[f], &(double){*matrix_at(inputs, particle, first + f)}, 1, 1);
+    }
+    for (size_t f = 0; f < features; f++) {
+        const ColumnStatistics column = tally_result(tallies[f]);
+        // Below this, a feature varies only by rounding.
+        const bool varies = column.deviation > 1e-6 * fmax(fabs(column.mean), 1);
+        model->feature_scaling[f] = (Scaling){column.mean, varies ? column.deviation : 1};
+    }
+    return true;
+}
+
+bool features_fit(Model *model, const Part *part, Isa isa, Error *error) {
+    const Schema *schema = &model->schema;
+    Arena arena = {0};
+    const Sampler sampler = {
+        .model = model,
+        .part = part,
+        .samples = size_max(SAMPLED_PARTICLES / schema->particles, LEAST_SAMPLED_ROWS),
+        .row = ARENA_ARRAY(&arena, schema_row_size(schema), double),
+        .positions = ARENA_ARRAY(&arena, schema_outputs(schema), double)};
+    bool fitted = arena_check(&arena, error);
+    if (fitted) {
+        model->neighbour_reach = typical_radius(&sampler);
+        fitted = fit_scaling(&sampler, &arena, isa, error);
+    }
+    arena_free(&arena);
+    return fitted;
+}
