@@ -161,14 +161,14 @@ static void read_curves(Attempt *attempt, Arena *arena, const json_t *curves) {
 static bool read_record(Entry *entry, Attempt *attempt, Arena *arena, json_t *record,
                         Error *error) {
     const char *cell, *end;
-    json_int_t layers, hidden, parameters, window;
+    json_int_t layers, hidden, parameters, window, best_epoch;
     json_t *curves;
     double *figures = attempt->figures;
-    if (json_unpack(record, "{ss sI sI sI sF sF s{sI sF sF ss} so}", "cell", &cell, "layers",
+    if (json_unpack(record, "{ss sI sI sI sF sF s{sI sF sF sI ss} so}", "cell", &cell, "layers",
                     &layers, "hidden", &hidden, "parameters", &parameters, "seconds",
                     &figures[TRAINING_SECONDS], "step_ms", &figures[UPDATE_MS], "training",
-                    "window", &window, "lr", &entry->rate, "epochs", &figures[EPOCHS], "end", &end,
-                    "curves", &curves) != 0)
+                    "window", &window, "lr", &entry->rate, "epochs", &figures[EPOCHS], "best_epoch",
+                    &best_epoch, "end", &end, "curves", &curves) != 0)
         return FAIL(error, "%s has no record of its training", attempt->path);
     entry->name = arena_printf(arena, "%s", cell);
     entry->layers = (size_t)layers;
@@ -176,6 +176,7 @@ static bool read_record(Entry *entry, Attempt *attempt, Arena *arena, json_t *re
     entry->parameters = (size_t)parameters;
     entry->window = (size_t)window;
     attempt->diverged = strcmp(end, fit_end_name(FIT_DIVERGED)) == 0;
+    attempt->unimproved = best_epoch == 0;
     read_curves(attempt, arena, curves);
     return arena_check(arena, error);
 }

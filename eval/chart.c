@@ -10,6 +10,7 @@
 // In points; a PNG has PNG_SCALE pixels for each.
 enum { WIDTH = 480, HEIGHT = 320, LEFT = 66, RIGHT = 20, TOP = 56, BOTTOM = 46, PNG_SCALE = 2 };
 enum { MOST_DECADES = 12 };
+static const double LEAST_DECADES = 0.5; // a narrower axis is linear, to have enough ticks
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart; then ink.
 static const unsigned COLOURS[] = {0x0072b2, 0xe69f00, 0x009e73, 0xd55e00,
@@ -44,6 +45,8 @@ static Axis fit_axis(const Chart *chart, bool vertical) {
             axis.high = fmax(axis.high, v);
         }
     if (axis.low > axis.high) axis.low = axis.high = 0;
+    if (axis.logarithmic && axis.high - axis.low < LEAST_DECADES)
+        axis = (Axis){pow(10, axis.low), pow(10, axis.high), 1, false};
     if (axis.logarithmic) axis.high = fmin(axis.high, axis.low + MOST_DECADES);
     const double span = axis.high - axis.low, least = 1e-9 * fabs(axis.high);
     const double margin = span <= least ? fmax(0.5, 1e3 * least) : vertical ? 0.06 * span : 0;

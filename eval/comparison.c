@@ -162,8 +162,11 @@ static void summarize(Entry *entry) {
             squares += pow(entry->attempts[i].figures[figure] - sum / count, 2);
         entry->summaries[figure] = (Summary){sum / count, sqrt(squares / (count - 1))};
     }
-    for (size_t i = 0; i < entry->attempt_count; i++)
-        entry->failures += entry->attempts[i].diverged;
+    for (size_t i = 0; i < entry->attempt_count; i++) {
+        const Attempt *attempt = &entry->attempts[i];
+        entry->failures += attempt->diverged;
+        entry->unimproved += attempt->unimproved && !attempt->diverged;
+    }
 }
 
 // The network with the least validation error, among those of one cell unless that is NULL.

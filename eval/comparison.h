@@ -27,7 +27,8 @@ typedef enum { CURVE_EPOCH, CURVE_LOSS, CURVE_ONE_STEP, CURVE_CLOSED_LOOP, CURVE
 typedef struct {
     const char *path;
     size_t seed;
-    bool diverged; // in training; all its errors then count as infinite
+    bool diverged;   // in training; all its errors then count as infinite
+    bool unimproved; // no epoch beat the start, which is what was saved
     double figures[FIGURE_COUNT];
     size_t curve_length;
     const double *curves[CURVE_COUNT];
@@ -47,9 +48,9 @@ typedef struct {
     Attempt *attempts;
 
     Summary summaries[FIGURE_COUNT];
-    size_t failures; // trainings that diverged
-    double *by_step; // [horizon]: the mean of scores_error_at
-    bool finalist;   // its cell's best on validation data, or a baseline
+    size_t failures, unimproved; // attempts that diverged, and others that gained nothing
+    double *by_step;             // [horizon]: the mean of scores_error_at
+    bool finalist;               // its cell's best on validation data, or a baseline
 } Entry;
 
 enum { BASELINE_COUNT = 3 };

@@ -151,10 +151,14 @@ void comparison_print(const Comparison *c, FILE *out) {
     print_table(c, out);
     fputc('\n', out);
     print_key(c, out);
-    for (const Entry *entry = c->entries; entry < c->entries + c->network_count; entry++)
+    for (const Entry *entry = c->entries; entry < c->entries + c->network_count; entry++) {
         if (entry->failures)
             fprintf(out, "%s: %zu of %zu trainings diverged, and count as infinite errors.\n",
                     label(c, entry).text, entry->failures, entry->attempt_count);
+        if (entry->unimproved)
+            fprintf(out, "%s: %zu of %zu trainings did not improve on their start.\n",
+                    label(c, entry).text, entry->unimproved, entry->attempt_count);
+    }
     if (c->winner->failures) return;
     fprintf(out, "\n* %s has the networks' least validation error (%s).\n",
             label(c, c->winner).text,

@@ -111,7 +111,7 @@ static bool chart_estimates(Chart *charts, size_t columns, Arena *arena,
 
 bool plot_evaluation(const char *path, const Evaluation *evaluation, Error *error) {
     Arena arena = {0};
-    Chart charts[1 + MOST_COLUMNS];
+    Chart charts[1 + MOST_COLUMNS] = {0};
     const size_t first = evaluation->exam.options.horizon ? 1 : 0;
     const size_t columns = size_min(evaluation->exam.data->schema.targets, MOST_COLUMNS);
     const bool saved = (!first || chart_horizon(&charts[0], &arena, evaluation, error)) &&

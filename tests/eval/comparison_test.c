@@ -1,0 +1,27 @@
+#include "eval/comparison.h"
+#include "tests/support/test.h"
+
+static Entry network(double mean, double spread) {
+    return (Entry){.flags = "", .summaries[ONE_STEP_MSE] = {mean, spread}};
+}
+
+static Entry baseline(double mean) {
+    return (Entry){.summaries[ONE_STEP_MSE] = {mean, NAN}};
+}
+
+static Difference difference(Entry entry, Entry other) {
+    return entry_difference(&entry, &other, ONE_STEP_MSE);
+}
+
+START_TEST(a_difference_has_to_exceed_both_spreads) {
+    ck_assert_int_eq(difference(network(1, 0.3), network(1.5, 0.3)), WITHIN_SPREAD);
+    ck_assert_int_eq(difference(network(1, 0.2), network(1.5, 0.2)), LOWER);
+    ck_assert_int_eq(difference(network(1, 0.3), baseline(0.5)), HIGHER);
+    ck_assert_int_eq(difference(network(1, NAN), baseline(9)), ONE_SEED);
+    ck_assert_int_eq(difference(network(1, 0.3), network(INFINITY, NAN)), LOWER);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_difference_has_to_exceed_both_spreads);
+}
