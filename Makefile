@@ -48,13 +48,14 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call source
 libs = $(foreach folder,$1,$(libs.$(folder))) -lm
 with_uses = $1 $(uses.$1)
 
-.PHONY: all help deps demo test test-arm64 install format lint clean
+.PHONY: all help deps demo published test test-arm64 install format lint clean
 all: $(BUILD)/eddy $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 
 help:
 	@echo "make          build eddy and libeddy into $(BUILD)/"
 	@echo "make deps     install the Debian packages that are missing"
 	@echo "make demo     simulate clouds, train, evaluate and draw charts"
+	@echo "make published  rerun the published table of cells; SIZE=full for all of its data"
 	@echo "make test     run the tests; test-nn runs those of one folder"
 	@echo "make install  into PREFIX ($(PREFIX)), below DESTDIR"
 	@echo "make lint     check with clang-format and clang-tidy; format applies the first"
@@ -95,6 +96,9 @@ install: all
 
 demo: all
 	@sh experiments/demo.sh $(BUILD)/eddy $(BUILD)/demo
+
+published: all
+	@sh experiments/published.sh $(if $(filter full,$(SIZE)),--full) $(BUILD)/eddy $(BUILD)/published
 
 $(BUILD)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
