@@ -111,11 +111,11 @@ static bool count_parameters(size_t *count, TrainSettings settings, const Split 
     settings_apply_preset(&settings);
     if (!settings_complete(&settings, split, error)) return false;
     LayerPlan plans[MAX_LAYERS];
-    const size_t layers = settings_plan_layers(&settings, schema_outputs(schema), plans);
+    const size_t layers = settings_plan_layers(&settings, network_outputs_for(schema), plans);
     Arena scratch = {0};
     Network network;
     const bool planned =
-        network_plan(&network, &scratch, schema_inputs(schema), plans, layers, error);
+        network_plan(&network, &scratch, network_inputs_for(schema), plans, layers, error);
     if (planned) *count = network_parameter_count(&network);
     arena_free(&scratch);
     return planned;

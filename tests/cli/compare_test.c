@@ -154,6 +154,9 @@ START_TEST(trajectories_are_compared_by_distance) {
                                 "--max-steps 4 --threads 1 --warmup 10");
     assert_contains(table, "RMS distance from the true particles, at step 20 of 1 forecasts");
     assert_contains(table, "the groups' RMS radius");
+    const json_t *matched = eddy_json("compare d.safetensors -o out --seeds 1 --hidden 32 --match "
+                                      "parameters --max-steps 1 --threads 1");
+    ck_assert_double_eq_tol(at(matched, 0, "parameters") / at(matched, 1, "parameters"), 1, 0.02);
 }
 END_TEST
 
