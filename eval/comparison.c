@@ -44,14 +44,14 @@ bool comparison_create(Comparison *c, Arena *arena, const Split *split, Fingerpr
                       .network_count = network_count,
                       .count = network_count + BASELINE_COUNT,
                       .entries = ARENA_ARRAY(arena, network_count + BASELINE_COUNT, Entry)};
-    const Model *linear = &c->reference.baseline;
     return arena_check(arena, error) &&
            train_baseline(&c->reference, arena, split, options.isa, options.threads, error) &&
            fingerprints_add(&seen, arena, &split->training, &split->validation, error) &&
            part_keep_unseen(&c->test_part, arena, seen, error) &&
            set_exams(c, arena, baseline_demands(c), error) &&
-           model_create_persistence(&c->persistence, arena, &linear->schema, linear->output_scaling,
-                                    error) &&
+           choose_baseline(&c->linear, &c->reference, &c->validation, options, error) &&
+           model_create_persistence(&c->persistence, arena, &c->linear->schema,
+                                    c->linear->output_scaling, error) &&
            arima_model_fit(&c->arima, arena, &split->training, &c->reference,
                            known_history(&c->test.options), error);
 }
@@ -133,10 +133,9 @@ static bool score_baselines(const Comparison *c, Arena *arena, Error *error) {
         const char *name;
         const Model *model;
         size_t parameters;
-    } baselines[BASELINE_COUNT] = {
-        {"linear", &c->reference.baseline, linear_parameters(&c->reference.baseline)},
-        {"ARIMA", &c->arima.model, arima_parameters(&c->arima)},
-        {"persistence", &c->persistence, 0}};
+    } baselines[BASELINE_COUNT] = {{"linear", c->linear, linear_parameters(c->linear)},
+                                   {"ARIMA", &c->arima.model, arima_parameters(&c->arima)},
+                                   {"persistence", &c->persistence, 0}};
     Attempt *attempts = ARENA_ARRAY(arena, BASELINE_COUNT, Attempt);
     if (!attempts) return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < BASELINE_COUNT; i++) {

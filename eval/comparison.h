@@ -59,7 +59,8 @@ typedef struct {
     EvaluationOptions options;
     bool by_closed_loop; // how the validation error is measured; or else one step ahead
     Part validation_part, test_part;
-    ModelFile reference; // the statistics and the linear model
+    ModelFile reference; // the statistics and the linear models
+    const Model *linear; // one of those
     Model persistence;
     ArimaModel arima;
 

@@ -124,8 +124,7 @@ static void print_key(const Comparison *c, FILE *out) {
                 test->options.warmup);
         trust_print(&c->trust, out);
     }
-    fprintf(out,
-            "The linear model reads %zu rows. ARIMA(p,d,q):", c->reference.baseline.linear.rows);
+    fprintf(out, "The linear model reads %zu rows. ARIMA(p,d,q):", c->linear->linear.rows);
     for (size_t i = 0; i < size_min(schema->targets, MOST_ORDERS_SHOWN); i++) {
         const Arima *arima = &c->arima.variables[i];
         fprintf(out, " %s (%zu,%zu,%zu)", column_name(schema, i, (char[24]){0}), arima->p, arima->d,
@@ -254,7 +253,7 @@ json_t *comparison_json(const Comparison *c) {
         json_pack("{ss so so so so}", "chosen_by", c->by_closed_loop ? "closed_loop" : "one_step",
                   "winner",
                   c->winner->failures ? json_null() : json_count((size_t)(c->winner - c->entries)),
-                  "linear_rows", json_count(c->reference.baseline.linear.rows), "arima",
-                  arima_json(&c->arima), "models", rows));
+                  "linear_rows", json_count(c->linear->linear.rows), "arima", arima_json(&c->arima),
+                  "models", rows));
     return report;
 }

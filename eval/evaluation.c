@@ -64,19 +64,20 @@ bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnSta
                  exam->options.warmup));
 }
 
-// With fewer known rows than it reads, the linear model may do far worse than it need. Then the one
-// that reads a single row takes its place.
-static bool try_short_baseline(Evaluation *evaluation, Arena *arena, const ModelFile *file,
-                               EvaluationOptions options, Error *error) {
-    const Exam *exam = &evaluation->exam;
-    Contender *usual = &evaluation->contenders[LINEAR];
+bool choose_baseline(const Model **chosen, const ModelFile *file, const Exam *exam,
+                     EvaluationOptions options, Error *error) {
+    *chosen = &file->baseline;
     if (!exam->options.horizon || exam->options.warmup >= file->baseline.linear.rows) return true;
-    Contender other = {.name = usual->name,
-                       .model = eddy_borrow(&file->short_baseline, options.isa)};
-    if (!exam_take(&other.scores, arena, exam, &other.model, options.threads, error)) return false;
-    if (exam_closed_loop(exam, &other.scores) < exam_closed_loop(exam, &usual->scores))
-        *usual = other;
-    return true;
+    const eddy_model usual = eddy_borrow(&file->baseline, options.isa);
+    const eddy_model other = eddy_borrow(&file->short_baseline, options.isa);
+    Arena scratch = {0};
+    Scores of_usual, of_other;
+    const bool taken = exam_take(&of_usual, &scratch, exam, &usual, options.threads, error) &&
+                       exam_take(&of_other, &scratch, exam, &other, options.threads, error);
+    if (taken && exam_closed_loop(exam, &of_other) < exam_closed_loop(exam, &of_usual))
+        *chosen = &file->short_baseline;
+    arena_free(&scratch);
+    return taken;
 }
 
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
@@ -85,20 +86,22 @@ bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const
     Demands demands = {0};
     demands_add(&demands, file);
     Model persistence;
+    const Model *linear;
     if (!evaluation_exam(exam, arena, part, file->targets, demands, options, error) ||
+        !choose_baseline(&linear, file, exam, options, error) ||
         !trust_create(&evaluation->trust, arena, exam, options.trust, error) ||
         !model_create_persistence(&persistence, arena, &file->baseline.schema,
                                   file->baseline.output_scaling, error))
         return false;
     const char *const names[] = {"network", "linear", "persistence"};
-    const Model *const models[] = {&file->model, &file->baseline, &persistence};
+    const Model *const models[] = {&file->model, linear, &persistence};
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
         Contender *contender = &evaluation->contenders[id];
         *contender = (Contender){.name = names[id], .model = eddy_borrow(models[id], options.isa)};
         if (!exam_take(&contender->scores, arena, exam, &contender->model, options.threads, error))
             return false;
     }
-    return try_short_baseline(evaluation, arena, file, options, error);
+    return true;
 }
 
 double evaluation_error_at(const Evaluation *evaluation, ContenderId id, size_t step) {

@@ -40,6 +40,11 @@ void demands_add(Demands *demands, const ModelFile *file);
 bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
                      Demands demands, EvaluationOptions options, Error *error);
 
+// With fewer known rows than it reads, the linear model may do far worse than it need. Then the one
+// that reads a single row takes its place.
+bool choose_baseline(const Model **chosen, const ModelFile *file, const Exam *exam,
+                     EvaluationOptions options, Error *error);
+
 // `file` must have its statistics and baseline.
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
               EvaluationOptions options, Error *error);
