@@ -49,8 +49,8 @@ static json_t *model_json(const ModelFile *file) {
                      "layout", schema_layout_name(schema), "particles",
                      json_count(schema->particles), "place_axes", place_axes_json(schema),
                      "feedback", schema->feedback, "inputs", json_count(network_inputs_for(schema)),
-                     "dt", json_number(schema->dt ? schema->dt : NAN), "dt_unit", schema->dt_unit,
-                     "outputs", json_count(network_outputs_for(schema)), "layers",
+                     "dt", json_number(schema->dt > 0 ? schema->dt : NAN), "dt_unit",
+                     schema->dt_unit, "outputs", json_count(network_outputs_for(schema)), "layers",
                      layers_json(&model->network), "columns", columns_json(model), "training",
                      file->training ? json_loads(file->training, 0, NULL) : NULL);
 }

@@ -63,7 +63,7 @@ static void record_scores(const Comparison *c, const Scores *validation, const S
     const double penalty = attempt->diverged ? INFINITY : 0;
     double *figures = attempt->figures;
     figures[VALIDATION_ERROR] =
-        penalty + (c->by_closed_loop ? exam_closed_loop(&c->validation, validation)
+        penalty + (c->by_closed_loop ? validation->typical
                                      : exam_relative(&c->validation, validation->one_step));
     figures[ONE_STEP_MSE] = penalty + scores_mse(&c->test, test);
     figures[ONE_STEP_RELATIVE] = penalty + exam_relative(&c->test, test->one_step);

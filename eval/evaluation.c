@@ -23,7 +23,9 @@ void demands_add(Demands *demands, const ModelFile *file) {
     const size_t history =
         size_max(size_max(model->linear.rows, model->window), file->baseline.linear.rows);
     demands->history = size_max(demands->history, history);
-    demands->work = size_max(demands->work, model->network.size * size_max(model->window, 1) + 1);
+    const size_t rows =
+        size_max(model->window, 1) * (model->schema.per_particle ? model->schema.particles : 1);
+    demands->work = size_max(demands->work, model->network.size * rows + 1);
     demands->streaming |= !model->window;
 }
 
@@ -74,8 +76,7 @@ bool choose_baseline(const Model **chosen, const ModelFile *file, const Exam *ex
     Scores of_usual, of_other;
     const bool taken = exam_take(&of_usual, &scratch, exam, &usual, options.threads, error) &&
                        exam_take(&of_other, &scratch, exam, &other, options.threads, error);
-    if (taken && exam_closed_loop(exam, &of_other) < exam_closed_loop(exam, &of_usual))
-        *chosen = &file->short_baseline;
+    if (taken && of_other.typical < of_usual.typical) *chosen = &file->short_baseline;
     arena_free(&scratch);
     return taken;
 }

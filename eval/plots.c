@@ -17,8 +17,7 @@ static bool save_learning(Arena *arena, const char *path, const FitOutcome *fit,
     }
     Chart charts[] = {
         {"Learning curves", "epoch", "mean square error of the network", .log_y = true},
-        {"Forecasts of the validation runs", "epoch", "mean square error over the horizon",
-         .log_y = true}};
+        {"Forecasts of the validation runs", "epoch", "typical square error", .log_y = true}};
     chart_add(&charts[0], (ChartLine){"training", epoch, loss, count, 0, false});
     chart_add(&charts[0], (ChartLine){"validation, one step", epoch, validation, count, 1, false});
     chart_add(&charts[1], (ChartLine){"closed loop", epoch, closed_loop, count, 1, false});

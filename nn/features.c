@@ -102,10 +102,6 @@ static float *fill_row(float *row, float value) {
     return row + PANEL;
 }
 
-static float scaled(double value, Scaling scaling) {
-    return (float)((value - scaling.offset) / scaling.scale);
-}
-
 // The inputs that all particles share. Returns the row of the absolute places.
 static size_t write_shared(const FeatureBench *bench, const Frame *frame, const Group *group) {
     const Model *model = bench->model;
@@ -114,8 +110,9 @@ static size_t write_shared(const FeatureBench *bench, const Frame *frame, const 
         fill_row(matrix_at(bench->columns, axes + i, 0), group->controls[i]);
     float *row = matrix_at(bench->columns, schema_item_inputs(&model->schema) + first, 0);
     for (size_t axis = 0; axis < axes; axis++)
-        row = fill_row(row, scaled(frame->extent[axis], model->feature_scaling[first + axis]));
-    fill_row(row, scaled(sqrt((double)group->count), model->feature_scaling[first + axes]));
+        row =
+            fill_row(row, scaled_value(frame->extent[axis], model->feature_scaling[first + axis]));
+    fill_row(row, scaled_value(sqrt((double)group->count), model->feature_scaling[first + axes]));
     return first + axes + 1;
 }
 
@@ -132,8 +129,8 @@ static void write_own(const FeatureBench *bench, const Frame *frame, const Group
             *matrix_at(features, axis, lane) = own.velocity[axis];
             *matrix_at(features, axes + axis, lane) = own.place[axis];
             if (!(model->schema.place_axes >> axis & 1)) continue;
-            *matrix_at(features, place, lane) =
-                scaled(group->positions[particle * axes + axis], model->feature_scaling[place]);
+            *matrix_at(features, place, lane) = scaled_value(
+                group->positions[particle * axes + axis], model->feature_scaling[place]);
             place++;
         }
     }

@@ -14,6 +14,10 @@ typedef struct {
     double offset, scale; // value = offset + scale * scaled
 } Scaling;
 
+static inline float scaled_value(double value, Scaling scaling) {
+    return (float)(value - scaling.offset) / (float)scaling.scale;
+}
+
 typedef struct {
     double low, high;
 } Bounds;

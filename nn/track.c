@@ -12,10 +12,6 @@ Track track_create(Arena *arena, const Model *model, Isa isa) {
                    .history = ARENA_ARRAY(arena, track_history_size(model), float)};
 }
 
-static float scaled_value(double value, Scaling scaling) {
-    return (float)(value - scaling.offset) / (float)scaling.scale;
-}
-
 static void scale(float *scaled, const double *values, const Scaling *scaling, size_t count) {
     for (size_t i = 0; i < count; i++)
         scaled[i] = scaled_value(values[i], scaling[i]);

@@ -111,8 +111,10 @@ static void mark_one_step(void *context, const Estimate *estimate) {
         sheet->items += mark(marking, estimate, passage->run, sheet->sums.one_step);
 }
 
-static void mark_drift(const Schema *schema, size_t items, const double *errors, double *drift,
-                       double *position, double *shape) {
+// Returns the mean square distance.
+static double mark_drift(const Schema *schema, size_t items, const double *errors, double *drift,
+                         double *shape) {
+    double distance = 0;
     for (size_t axis = 0; axis < schema->targets; axis++) {
         double mean = 0;
         for (size_t i = axis; i < items * schema->targets; i += schema->targets) {
@@ -120,10 +122,11 @@ static void mark_drift(const Schema *schema, size_t items, const double *errors,
             mean += drift[i] / (double)items;
         }
         for (size_t i = axis; i < items * schema->targets; i += schema->targets) {
-            *position += square(drift[i]) / (double)items;
+            distance += square(drift[i]) / (double)items;
             *shape += square(drift[i] - mean) / (double)items;
         }
     }
+    return distance;
 }
 
 static void mark_forecast(void *context, const Estimate *estimate) {
@@ -131,7 +134,7 @@ static void mark_forecast(void *context, const Estimate *estimate) {
     const Exam *exam = marking->exam;
     const Schema *schema = &exam->data->schema;
     const Passage *passage = &exam->forecasts[estimate->passage];
-    const Sheet *sheet = &marking->sheets[estimate->thread];
+    Sheet *sheet = &marking->sheets[estimate->thread];
     const size_t step = estimate->row - passage->first_wanted;
     const size_t items =
         mark(marking, estimate, passage->run, sheet->sums.by_step + step * schema->targets);
@@ -142,10 +145,18 @@ static void mark_forecast(void *context, const Estimate *estimate) {
             if (!(fabs(sheet->truth[at + i]) <= DIVERGED_RANGES * range))
                 marking->diverged[estimate->passage] = true;
         }
-    if (schema->particles)
-        mark_drift(schema, items, sheet->truth,
-                   marking->drift + estimate->passage * schema_outputs(schema),
-                   &sheet->sums.position[step], &sheet->sums.shape[step]);
+    double error = 0;
+    if (schema->particles) {
+        error = mark_drift(schema, items, sheet->truth,
+                           marking->drift + estimate->passage * schema_outputs(schema),
+                           &sheet->sums.shape[step]);
+        sheet->sums.position[step] += error;
+    } else {
+        for (size_t i = 0; i < schema->targets; i++)
+            error +=
+                square(sheet->truth[i] / exam->statistics[i].deviation) / (double)schema->targets;
+    }
+    sheet->sums.typical += log(error + 1e-30);
 }
 
 static Scores scores_create(Arena *arena, const Exam *exam) {
@@ -177,7 +188,9 @@ static void add_up(Scores *scores, const Marking *marking, size_t threads) {
         add_means(scores->by_step, sums->by_step, horizon * targets, forecast_items);
         add_means(scores->position, sums->position, horizon, exam->forecast_count);
         add_means(scores->shape, sums->shape, horizon, exam->forecast_count);
+        add_means(&scores->typical, &sums->typical, 1, horizon * exam->forecast_count);
     }
+    scores->typical = exp(scores->typical); // NaN with no forecasts
 }
 
 static bool sit(Scores *scores, Arena *scratch, const Exam *exam, const eddy_model *model,
@@ -222,14 +235,4 @@ double exam_relative(const Exam *exam, const double *errors) {
     for (size_t i = 0; i < targets; i++)
         sum += errors[i] / square(exam->statistics[i].deviation);
     return sum / (double)targets;
-}
-
-double exam_closed_loop(const Exam *exam, const Scores *scores) {
-    const Schema *schema = &exam->data->schema;
-    double sum = 0;
-    for (size_t step = 0; step < exam->options.horizon; step++)
-        sum += log(1e-300 + (schema->particles
-                                 ? scores->position[step]
-                                 : exam_relative(exam, scores->by_step + step * schema->targets)));
-    return exp(sum / (double)exam->options.horizon);
 }

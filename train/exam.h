@@ -32,6 +32,9 @@ typedef struct {
     // [horizon], for trajectories: square distance after moving by so many forecast velocities.
     // `shape` leaves out the error of the group's mean. Each forecast weighs the same.
     double *position, *shape;
+    // The geometric mean, over all steps of all forecasts, of the square distance for trajectories
+    // and of the relative error for series. One odd run, or the far steps alone, cannot rule it.
+    double typical;
     size_t diverged; // forecasts that missed by three times the training data's range
     Remarks remarks;
 } Scores;
@@ -45,9 +48,5 @@ bool exam_take(Scores *scores, Arena *arena, const Exam *exam, const eddy_model 
 
 // The mean over the targets of their errors, each in units of its variance in training.
 double exam_relative(const Exam *exam, const double *errors);
-
-// One figure for the closed loop: the geometric mean over the horizon of the square distance for
-// trajectories, or of the relative error for series.
-double exam_closed_loop(const Exam *exam, const Scores *scores);
 
 #endif

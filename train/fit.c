@@ -32,7 +32,7 @@ bool fit_validate(EpochRecord *record, const Exam *exam, const Model *model,
             record->validation_loss += scores.one_step[i] / pow(model->output_scaling[i].scale, 2) /
                                        (double)model->schema.targets;
         record->relative = exam_relative(exam, scores.one_step);
-        record->closed_loop = exam->options.horizon ? exam_closed_loop(exam, &scores) : NAN;
+        record->closed_loop = scores.typical;
     }
     arena_free(&arena);
     return taken;

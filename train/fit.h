@@ -12,7 +12,7 @@ typedef struct {
     double loss;            // the mean over the epoch, in the network's own units
     double validation_loss; // one step ahead, in the same units
     double relative;        // the same, in units of the data's variance
-    double closed_loop;     // exam_closed_loop, or NaN
+    double closed_loop;     // Scores.typical
 } EpochRecord;
 
 typedef struct {

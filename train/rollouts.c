@@ -20,7 +20,7 @@ enum {
 
 // The share of its drift that a model is asked to undo in each step. Asked to undo all of it, a
 // network learns mostly noise, and overshoots.
-static const double PULL = 0.05;
+static const float PULL = 0.05F;
 // In the network's output units. Beyond it a forecast has run away, and teaches nothing.
 static const float LARGEST_TARGET = 1e4F;
 
@@ -38,8 +38,7 @@ typedef struct {
 
 // One thread's.
 typedef struct {
-    _Alignas(64) double *wanted;
-    double *before;
+    _Alignas(64) double *row;
     float *residual;
     ErrorSum errors[LEAD_CLASSES];
 } Recorder;
@@ -50,6 +49,7 @@ typedef struct {
     const Model *model;
     const TrainSettings *settings;
     size_t inputs, outputs, step_size;
+    LinearPath carry;           // how an error in one row passes to the next
     size_t longest, pool_steps; // the last passage may go beyond `pool_steps`
     size_t *order, taken;       // the part's spans take turns
 
@@ -129,22 +129,26 @@ static size_t lead_class(const Rollouts *self, const Passage *passage, size_t es
     return class == 0 && estimated_row - passage->start < opening ? OPENING_CLASS : class;
 }
 
-// Sets the recorder's residuals, and returns their number. The output wanted is the true next row
-// plus most of the error in the row just read.
+// Sets the recorder's residuals, and returns their number. The output wanted is the true next row,
+// plus most of what the error in the row just read would become.
 static size_t find_residuals(const Rollouts *self, const Passage *passage, size_t estimated_row,
                              const Lane *lane, const Recorder *recorder) {
     const Model *model = self->model;
-    dataset_read(self->part->data, passage->run, estimated_row, recorder->wanted);
-    if (estimated_row > passage->known_end || passage->from_mean) {
-        dataset_read(self->part->data, passage->run, estimated_row - 1, recorder->before);
-        for (size_t at = 0; at < lane_real_targets(lane); at += model->schema.targets)
-            for (size_t i = 0; i < model->schema.targets; i++) {
-                const Scaling scaling = model->input_scaling[i];
-                const double read = scaling.offset + scaling.scale * lane->input[at + i];
-                recorder->wanted[at + i] += (1 - PULL) * (read - recorder->before[at + i]);
-            }
-    }
-    return track_residual(&lane->track, recorder->wanted, recorder->residual);
+    const size_t targets = model->schema.targets;
+    dataset_read(self->part->data, passage->run, estimated_row, recorder->row);
+    const size_t count = track_residual(&lane->track, recorder->row, recorder->residual);
+    if (estimated_row <= passage->known_end && !passage->from_mean) return count;
+
+    dataset_read(self->part->data, passage->run, estimated_row - 1, recorder->row);
+    for (size_t at = 0; at < count; at += targets)
+        for (size_t j = 0; j < targets; j++) {
+            const float drift =
+                lane->input[at + j] - scaled_value(recorder->row[at + j], model->input_scaling[j]);
+            for (size_t i = 0; i < targets; i++)
+                recorder->residual[at + i] +=
+                    (1 - PULL) * self->carry.weights[i * self->carry.stride + j] * drift;
+        }
+    return count;
 }
 
 // The step has its class and inputs. If it is of no use, it gets no targets and harmless inputs.
@@ -239,6 +243,19 @@ static void plan_epoch(Rollouts *self) {
     self->examples.rounds = divide_up(steps, most);
 }
 
+// As the linear path passes on an error that has lasted; with no path, unchanged.
+static bool find_carry(Rollouts *self, Arena *arena, Error *error) {
+    const Model *model = self->model;
+    self->carry = model->linear;
+    if (model->linear.rows)
+        return linear_path_shorten(&self->carry, arena, &model->schema, 1, error);
+    if (!linear_path_create(&self->carry, arena, &model->schema, 1, error)) return false;
+    for (size_t i = 0; i < model->schema.targets; i++)
+        self->carry.weights[i * self->carry.stride + i] =
+            (float)(model->input_scaling[i].scale / model->output_scaling[i].scale);
+    return true;
+}
+
 Examples *examples_of_rollouts(Arena *arena, const Part *part, const Model *model,
                                const TrainSettings *settings, Error *error) {
     Rollouts *self = ARENA_NEW(arena, Rollouts);
@@ -269,8 +286,7 @@ Examples *examples_of_rollouts(Arena *arena, const Part *part, const Model *mode
         ARENA_ARRAY(arena, (self->pool_steps + group * self->longest) * self->step_size, float);
     for (size_t thread = 0; self->recorders && thread < settings->threads; thread++)
         self->recorders[thread] =
-            (Recorder){.wanted = ARENA_ARRAY(arena, schema_row_size(schema), double),
-                       .before = ARENA_ARRAY(arena, schema_row_size(schema), double),
+            (Recorder){.row = ARENA_ARRAY(arena, schema_row_size(schema), double),
                        .residual = ARENA_ARRAY(arena, schema_outputs(schema), float)};
-    return arena_check(arena, error) ? &self->examples : NULL;
+    return arena_check(arena, error) && find_carry(self, arena, error) ? &self->examples : NULL;
 }

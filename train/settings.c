@@ -11,7 +11,8 @@ enum {
     MOST_UPDATES = 20000,
     LEAST_EPOCHS = 5,
     MOST_EPOCHS = 600,
-    USUAL_UNROLL = 60,
+    SERIES_UNROLL = 30,
+    PARTICLE_UNROLL = 60,
 };
 // The arithmetic that a default run may take: on two AVX2 cores, about half a minute for a series,
 // and under three minutes with roll-outs. A slower machine is held to that by the clock.
@@ -219,7 +220,9 @@ bool settings_complete(TrainSettings *s, const Split *split, Error *error) {
 
     suggest_network(s, schema, steps);
     suggest_optimizer(s, schema);
-    suggest_count(&s->unroll, split_is_simulation(split) ? USUAL_UNROLL : 0);
+    suggest_count(&s->unroll, schema->particles            ? PARTICLE_UNROLL
+                              : split_is_simulation(split) ? SERIES_UNROLL
+                                                           : 0);
     suggest_count(&s->window, windowed               ? size_clamp(longest / 2, 1, 16)
                               : schema->per_particle ? 48
                                                      : 32);

@@ -55,11 +55,11 @@ START_TEST(a_forecast_continues_the_trajectories) {
 END_TEST
 
 START_TEST(a_per_particle_model_beats_the_linear_one_on_larger_clouds) {
-    eddy_ok("simulate cumulus -o d.safetensors --runs 30 --steps 60 --set max_spheres=20 --set "
+    eddy_ok("simulate cumulus -o d.safetensors --runs 60 --steps 60 --set max_spheres=20 --set "
             "maccormack=0");
     eddy_ok("simulate cumulus -o big.safetensors --runs 4 --steps 60 --seed 1 --set min_spheres=24 "
             "--set max_spheres=24 --set maccormack=0");
-    eddy_ok("train d.safetensors -o m --hidden 32 --epochs 40");
+    eddy_ok("train d.safetensors -o m --hidden 32 --epochs 60 --lr 0.01");
     assert_contains(eddy_ok("info m"), "place_axes: y");
     const json_t *report = eddy_json("eval m big.safetensors --warmup 10");
     ck_assert_double_lt(json_at(report, "network.closed_loop.position.49"),

@@ -60,7 +60,7 @@ START_TEST(an_oscillator_is_forecast_from_one_row_at_unseen_parameters) {
     const Split split = usual_split(oscillators(200, 1));
     TrainSettings settings = settings_open(isa_best());
     settings.hidden = 24;
-    settings.epochs = 50;
+    settings.epochs = 80;
     Trained trained;
     assert_ok(train_model(&trained, &arena, &(TrainJob){&split, .settings = settings}, &error));
     ck_assert_uint_gt(trained.settings.unroll, 0);
