@@ -49,7 +49,6 @@ typedef struct {
     const Model *model;
     const TrainSettings *settings;
     size_t inputs, outputs, step_size;
-    LinearPath carry;           // how an error in one row passes to the next
     size_t longest, pool_steps; // the last passage may go beyond `pool_steps`
     size_t *order, taken;       // the part's spans take turns
 
@@ -129,25 +128,38 @@ static size_t lead_class(const Rollouts *self, const Passage *passage, size_t es
     return class == 0 && estimated_row - passage->start < opening ? OPENING_CLASS : class;
 }
 
-// Sets the recorder's residuals, and returns their number. The output wanted is the true next row,
-// plus most of what the error in the row just read would become.
+// Adds what the drift in one of the rows that were read would become, less the pull. It passes on
+// as the linear path passes it; with no such path, unchanged.
+static void keep_drift(const Lane *lane, size_t age, const double *truth, float *residual) {
+    const Model *model = lane->track.model;
+    const LinearPath *path = &model->linear;
+    const size_t targets = model->schema.targets;
+    const size_t row = path->rows ? (path->rows - 1 - age) * schema_item_inputs(&model->schema) : 0;
+    for (size_t item = 0; item < lane->track.items; item++, truth += targets, residual += targets) {
+        const float *read = path->rows ? lane->track.history + item * path->stride + row
+                                       : lane->input + item * targets;
+        for (size_t j = 0; j < targets; j++) {
+            const Scaling scaling = model->input_scaling[j];
+            const float kept = (1 - PULL) * (read[j] - scaled_value(truth[j], scaling));
+            if (!path->rows)
+                residual[j] += kept * (float)(scaling.scale / model->output_scaling[j].scale);
+            for (size_t i = 0; path->rows && i < targets; i++)
+                residual[i] += kept * path->weights[i * path->stride + row + j];
+        }
+    }
+}
+
+// Sets the recorder's residuals, for the true next row plus the kept drift. Returns their number.
 static size_t find_residuals(const Rollouts *self, const Passage *passage, size_t estimated_row,
                              const Lane *lane, const Recorder *recorder) {
-    const Model *model = self->model;
-    const size_t targets = model->schema.targets;
     dataset_read(self->part->data, passage->run, estimated_row, recorder->row);
     const size_t count = track_residual(&lane->track, recorder->row, recorder->residual);
-    if (estimated_row <= passage->known_end && !passage->from_mean) return count;
-
-    dataset_read(self->part->data, passage->run, estimated_row - 1, recorder->row);
-    for (size_t at = 0; at < count; at += targets)
-        for (size_t j = 0; j < targets; j++) {
-            const float drift =
-                lane->input[at + j] - scaled_value(recorder->row[at + j], model->input_scaling[j]);
-            for (size_t i = 0; i < targets; i++)
-                recorder->residual[at + i] +=
-                    (1 - PULL) * self->carry.weights[i * self->carry.stride + j] * drift;
-        }
+    const size_t first_drifted = passage->from_mean ? passage->start : passage->known_end;
+    const size_t rows_read = size_max(self->model->linear.rows, 1);
+    for (size_t age = 0; age < rows_read && first_drifted + age < estimated_row; age++) {
+        dataset_read(self->part->data, passage->run, estimated_row - 1 - age, recorder->row);
+        keep_drift(lane, age, recorder->row, recorder->residual);
+    }
     return count;
 }
 
@@ -243,19 +255,6 @@ static void plan_epoch(Rollouts *self) {
     self->examples.rounds = divide_up(steps, most);
 }
 
-// As the linear path passes on an error that has lasted; with no path, unchanged.
-static bool find_carry(Rollouts *self, Arena *arena, Error *error) {
-    const Model *model = self->model;
-    self->carry = model->linear;
-    if (model->linear.rows)
-        return linear_path_shorten(&self->carry, arena, &model->schema, 1, error);
-    if (!linear_path_create(&self->carry, arena, &model->schema, 1, error)) return false;
-    for (size_t i = 0; i < model->schema.targets; i++)
-        self->carry.weights[i * self->carry.stride + i] =
-            (float)(model->input_scaling[i].scale / model->output_scaling[i].scale);
-    return true;
-}
-
 Examples *examples_of_rollouts(Arena *arena, const Part *part, const Model *model,
                                const TrainSettings *settings, Error *error) {
     Rollouts *self = ARENA_NEW(arena, Rollouts);
@@ -288,5 +287,5 @@ Examples *examples_of_rollouts(Arena *arena, const Part *part, const Model *mode
         self->recorders[thread] =
             (Recorder){.row = ARENA_ARRAY(arena, schema_row_size(schema), double),
                        .residual = ARENA_ARRAY(arena, schema_outputs(schema), float)};
-    return arena_check(arena, error) && find_carry(self, arena, error) ? &self->examples : NULL;
+    return arena_check(arena, error) ? &self->examples : NULL;
 }

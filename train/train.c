@@ -8,6 +8,7 @@
 
 enum {
     LEAST_WARMUP = 10,
+    MOST_RECIPES = 4,
     VALIDATION_CONTEXT = 256,
     VALIDATION_HORIZON = 200,
     LEAST_VALIDATION_ROWS = 2000,
@@ -15,7 +16,7 @@ enum {
 };
 // On its own outputs, a network has more to correct than the linear path misses in one step.
 static const double UNROLLED_OUTPUT_SCALE = 5;
-static const double TRIAL_SHARE = 0.15; // of the whole run, for each linear path that is tried
+static const double TRIAL_SHARE = 0.15; // of the whole run, for each recipe that is tried
 
 typedef struct {
     Arena *arena;
@@ -150,37 +151,74 @@ static bool fit_model(const Preparation *p, Fit fit, FitOutcome *outcome, Arena 
     return fit.examples && fit_run(outcome, arena, &fit, p->error);
 }
 
+typedef struct {
+    size_t linear, unroll;
+} Recipe;
+
+typedef struct {
+    Recipe items[MOST_RECIPES];
+    size_t count;
+} Recipes;
+
+static void propose(Recipes *recipes, size_t linear, size_t unroll) {
+    for (size_t i = 0; i < recipes->count; i++)
+        if (recipes->items[i].linear == linear && recipes->items[i].unroll == unroll) return;
+    recipes->items[recipes->count++] = (Recipe){linear, unroll};
+}
+
 // The best linear model is not always the best start for a network: on chaotic data it leaves a
-// residual that is harder to learn than the signal. So a short run is made with each candidate.
-static bool choose_linear_rows(Preparation *p, Observer observer) {
+// residual that is harder to learn than the signal. And roll-outs can mislead where the columns
+// hold only a part of the state, as a position without its velocity.
+static bool list_recipes(const Preparation *p, bool unroll_is_open, Recipes *recipes) {
     const TrainSettings *settings = &p->settings;
-    const size_t most_rows = settings_are_windowed(settings)
-                                 ? size_min(p->sensible_rows, settings->window)
-                                 : p->sensible_rows;
-    Model best_alone;
-    if (!choose_linear(p, most_rows, &best_alone)) return false;
-    const size_t candidates[] = {best_alone.linear.rows, 1};
-    size_t chosen = candidates[0];
-    double best_score = INFINITY;
-    for (size_t i = 0; i < COUNT_OF(candidates) && candidates[0] > 1; i++) {
-        Arena scratch = {0};
-        Model model;
-        FitOutcome outcome;
-        const Fit trial = {.model = &model,
-                           .share = TRIAL_SHARE,
-                           .stage = arena_printf(&scratch, "trying --linear %zu", candidates[i]),
-                           .observer = observer};
-        const bool ran = arena_check(&scratch, p->error) &&
-                         create_model(p, candidates[i], &model, &scratch) &&
-                         fit_model(p, trial, &outcome, &scratch);
-        arena_free(&scratch);
-        if (!ran) return false;
-        if (record_score(&outcome.best) < best_score) {
-            best_score = record_score(&outcome.best);
-            chosen = candidates[i];
+    size_t shortest = settings->linear;
+    if (settings->linear == OPEN) {
+        const size_t most_rows = size_min(
+            p->sensible_rows, settings_are_windowed(settings) ? settings->window : SIZE_MAX);
+        Model best_alone;
+        if (!choose_linear(p, most_rows, &best_alone)) return false;
+        propose(recipes, best_alone.linear.rows, settings->unroll);
+        if (p->simulation) propose(recipes, size_min(most_rows, 2), settings->unroll);
+        shortest = size_min(most_rows, 1);
+    }
+    propose(recipes, shortest, settings->unroll);
+    if (unroll_is_open && !p->split->training.data->schema.particles) propose(recipes, shortest, 0);
+    return true;
+}
+
+static bool try_recipe(Preparation *p, Recipe recipe, Observer observer, double *score) {
+    p->settings.unroll = recipe.unroll;
+    Arena scratch = {0};
+    Model model;
+    FitOutcome outcome;
+    const Fit trial = {.model = &model,
+                       .share = TRIAL_SHARE,
+                       .stage = arena_printf(&scratch, "trying --linear %zu --unroll %zu",
+                                             recipe.linear, recipe.unroll),
+                       .observer = observer};
+    const bool ran = arena_check(&scratch, p->error) &&
+                     create_model(p, recipe.linear, &model, &scratch) &&
+                     fit_model(p, trial, &outcome, &scratch);
+    if (ran) *score = record_score(&outcome.best);
+    arena_free(&scratch);
+    return ran;
+}
+
+// Makes a short run with each recipe, if there are several.
+static bool choose_recipe(Preparation *p, const TrainJob *job) {
+    Recipes recipes = {0};
+    if (!list_recipes(p, job->settings.unroll == OPEN, &recipes)) return false;
+    Recipe chosen = recipes.items[0];
+    double best_score = INFINITY, score;
+    for (size_t i = 0; i < recipes.count && recipes.count > 1; i++) {
+        if (!try_recipe(p, recipes.items[i], job->observer, &score)) return false;
+        if (score < best_score) {
+            best_score = score;
+            chosen = recipes.items[i];
         }
     }
-    p->settings.linear = chosen;
+    p->settings.linear = chosen.linear;
+    p->settings.unroll = chosen.unroll;
     return true;
 }
 
@@ -214,7 +252,7 @@ bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *err
     *trained = (Trained){0};
     Preparation p = {arena, error, job->split, .settings = job->settings};
     if (!prepare(&p, job, &trained->file)) return false;
-    if (p.settings.linear == OPEN && !choose_linear_rows(&p, job->observer)) return false;
+    if (!job->initial && !choose_recipe(&p, job)) return false;
     Model *model = &trained->file.model;
     if (!job->initial && !create_model(&p, p.settings.linear, model, arena)) return false;
 
