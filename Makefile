@@ -48,7 +48,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call source
 libs = $(foreach folder,$1,$(libs.$(folder))) -lm
 with_uses = $1 $(uses.$1)
 
-.PHONY: all help deps demo published test test-arm64 install format lint clean
+.PHONY: all help deps demo published frames test test-arm64 install format lint clean
 all: $(BUILD)/eddy $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 
 help:
@@ -56,6 +56,7 @@ help:
 	@echo "make deps     install the Debian packages that are missing"
 	@echo "make demo     simulate clouds, train, evaluate and draw charts"
 	@echo "make published  rerun the published table of cells; SIZE=full for all of its data"
+	@echo "make frames   time a frame for 1 to 167 clouds: the solver and both networks"
 	@echo "make test     run the tests; test-nn runs those of one folder"
 	@echo "make install  into PREFIX ($(PREFIX)), below DESTDIR"
 	@echo "make lint     check with clang-format and clang-tidy; format applies the first"
@@ -99,6 +100,9 @@ demo: all
 
 published: all
 	@sh experiments/published.sh $(if $(filter full,$(SIZE)),--full) $(BUILD)/eddy $(BUILD)/published
+
+frames: all
+	@sh experiments/frames.sh $(BUILD)/eddy
 
 $(BUILD)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)

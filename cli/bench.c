@@ -1,4 +1,4 @@
-#include "base/clock.h"
+#include "base/team.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/files.h"
@@ -8,16 +8,18 @@
 
 #include <string.h>
 
-enum { SOLVER_STEPS = 200, SOLVER_RUNS_A_THREAD = 8 };
-
 static const Flag flags[] = {
     {"work", "train|infer|solver", FLAG_CHOICE, OPTION(work), .help = "time only this"},
     {"features", "N", FLAG_COUNT, OPTION(features), "inputs, and outputs (default 105)", .low = 1,
      .high = 8192},
     {"window", "N", FLAG_COUNT, OPTION(window), "(default 10); 0 infers with the state carried on",
      .high = 4096},
-    {"streams", "N", FLAG_COUNT, OPTION(streams), "runs in a frame (default 1)", .low = 1,
+    {"streams", "N", FLAG_COUNT, OPTION(streams), "runs, or clouds, in a frame", .low = 1,
      .high = 1e6},
+    {"particles", "N", FLAG_COUNT, OPTION(most_particles), "in each run of a per-particle model",
+     .low = 1, .high = 1e6},
+    {"set", "NAME=VALUE", FLAG_LIST, OPTION(assignments),
+     .help = "a parameter of the solver's cumulus scene"},
     {"seconds", "X", FLAG_REAL, OPTION(seconds), "for each line (default 1)", .low = 0.001,
      .high = 600},
     {0},
@@ -25,7 +27,7 @@ static const Flag flags[] = {
 
 typedef struct {
     const Options *options;
-    json_t *lines;
+    json_t *report;
     Error *error;
 } Bench;
 
@@ -38,31 +40,39 @@ static double milliseconds(double seconds) {
     return round(seconds / unit) * unit * 1e3;
 }
 
-static void add_line(const Bench *bench, const char *work, const Model *model, size_t window,
-                     size_t batch, Timing timing) {
+static double seconds_a_line(const Options *options) {
+    return isnan(options->seconds) ? 1 : options->seconds;
+}
+
+static void add_line(const Bench *bench, json_t *what, size_t batch, Timing timing) {
+    json_object_update_new(what, json_pack("{so sf sf sf sf}", "batch", json_count(batch),
+                                           "median_ms", milliseconds(timing.median), "mean_ms",
+                                           milliseconds(timing.mean), "deviation_ms",
+                                           milliseconds(timing.deviation), "p99_ms",
+                                           milliseconds(timing.p99)));
+    json_array_append_new(json_object_get(bench->report, "timings"), what);
+}
+
+static json_t *network_work(const char *work, const Model *model, size_t window) {
     TrainSettings shape = settings_open(ISA_SCALAR);
     settings_adopt(&shape, model);
-    json_array_append_new(
-        bench->lines,
-        json_pack("{ss ss? so so so so sf sf sf sf}", "work", work, "cell", shape.cell, "layers",
-                  json_count(shape.layers), "hidden", json_count(shape.hidden), "window",
-                  json_count(window), "batch", json_count(batch), "median_ms",
-                  milliseconds(timing.median), "mean_ms", milliseconds(timing.mean), "deviation_ms",
-                  milliseconds(timing.deviation), "p99_ms", milliseconds(timing.p99)));
+    return json_pack("{ss ss? so so so}", "work", work, "cell", shape.cell, "layers",
+                     json_count(shape.layers), "hidden", json_count(shape.hidden), "window",
+                     json_count(window));
 }
 
 static bool bench_model(const Bench *bench, const Model *model) {
     const Options *options = bench->options;
     const TrainSettings *s = &options->train;
     const size_t window = or_else(options->window, model->window);
-    const double seconds = isnan(options->seconds) ? 1 : options->seconds;
+    const double seconds = seconds_a_line(options);
     Timing timing;
     if (wants(options, "infer")) {
         const eddy_model handle = eddy_borrow(model, s->isa);
         const eddy_stream_options stream = {or_else(options->streams, 1), s->threads, (long)window,
-                                            1};
+                                            1, or_else(options->most_particles, 0)};
         if (!time_frames(&timing, &handle, stream, seconds, bench->error)) return false;
-        add_line(bench, "infer", model, window, stream.runs, timing);
+        add_line(bench, network_work("infer", model, window), stream.runs, timing);
     }
     if (wants(options, "train")) {
         const BackendOptions training = {.steps = window ? window : 32,
@@ -73,7 +83,7 @@ static bool bench_model(const Bench *bench, const Model *model) {
                                          .threads = s->threads,
                                          .isa = s->isa};
         if (!time_training(&timing, &model->network, training, seconds, bench->error)) return false;
-        add_line(bench, "train", model, training.steps, training.batch_size, timing);
+        add_line(bench, network_work("train", model, training.steps), training.batch_size, timing);
     }
     return true;
 }
@@ -101,29 +111,52 @@ static bool bench_cell(const Bench *bench, const char *cell) {
     return done;
 }
 
-static bool bench_solver(const Options *options, json_t *report, Arena *arena, Error *error) {
+typedef struct {
+    Simulation **simulations;
+    size_t count, threads;
+} Sky;
+
+static void step_share(void *context, Team team) {
+    const Sky *sky = context;
+    const Range own = team_share(team, sky->count);
+    Error ignored;
+    for (size_t i = own.begin; i < own.end; i++)
+        if (!simulation_step(sky->simulations[i], &ignored))
+            simulation_start(sky->simulations[i], 0, i);
+}
+
+static void step_sky(void *sky) {
+    team_run(((const Sky *)sky)->threads, step_share, sky);
+}
+
+// One step of each of several clouds, each in its own grid.
+static bool bench_solver(const Bench *bench, Arena *arena) {
+    const Options *options = bench->options;
+    const TrainSettings *s = &options->train;
     SceneSettings settings;
-    if (!scene_configure(&settings, scene_find("cumulus", error), NULL, 0, error)) return false;
-    const size_t runs = SOLVER_RUNS_A_THREAD * options->train.threads, rows = runs * SOLVER_STEPS;
-    const Recording recording = {
-        .runs = {0, runs},
-        .steps = SOLVER_STEPS,
-        .position = ARENA_ARRAY(arena, rows * settings.most_spheres * 3, float),
-        .velocity = ARENA_ARRAY(arena, rows * settings.most_spheres * 3, float),
-        .control = ARENA_ARRAY(arena, rows * settings.controls, float),
-        .count = ARENA_ARRAY(arena, runs, int32_t)};
-    const double started = clock_seconds();
-    if (!arena_check(arena, error) ||
-        !scene_record(&settings, &recording, options->train.isa, options->train.threads, error))
+    if (!scene_configure(&settings, scene_find("cumulus", bench->error), options->assignments.items,
+                         options->assignments.count, bench->error))
         return false;
-    const double rate = (double)(rows * settings.cells) / (clock_seconds() - started);
-    json_object_set_new(report, "solver_million_cell_steps_per_second",
+    const size_t count = or_else(options->streams, s->threads);
+    Sky sky = {ARENA_ARRAY(arena, count, Simulation *), count, s->threads};
+    if (!arena_check(arena, bench->error)) return false;
+    for (size_t i = 0; i < count; i++) {
+        sky.simulations[i] = simulation_create(arena, &settings, s->isa, bench->error);
+        if (!sky.simulations[i]) return false;
+        simulation_start(sky.simulations[i], s->seed, i);
+    }
+    Timing timing;
+    if (!time_calls(&timing, step_sky, &sky, seconds_a_line(options), bench->error)) return false;
+    add_line(bench, json_pack("{ss}", "work", "solver"), count, timing);
+    const double rate = (double)(count * settings.cells) / timing.median;
+    json_object_set_new(bench->report, "solver_million_cell_steps_per_second",
                         json_real(round(rate / 1e5) / 10));
     return true;
 }
 
-static bool fill_report(const Bench *bench, json_t *report, Arena *arena) {
+static bool fill_report(const Bench *bench, Arena *arena) {
     const Options *options = bench->options;
+    if (options->work && wants(options, "solver")) return bench_solver(bench, arena);
     if (options->arguments.count) {
         ModelFile file;
         return model_file_read(&file, arena, options->arguments.items[0], console_notices(options),
@@ -134,15 +167,15 @@ static bool fill_report(const Bench *bench, json_t *report, Arena *arena) {
     const char *only = options->train.cell;
     for (size_t i = 0; i < (only ? 1 : COUNT_OF(cells)); i++)
         if (!bench_cell(bench, only ? only : cells[i])) return false;
-    return !wants(options, "solver") || bench_solver(options, report, arena, bench->error);
+    return !wants(options, "solver") || bench_solver(bench, arena);
 }
 
 static bool run(const Options *options, Arena *arena, Error *error) {
-    const Bench bench = {options, json_array(), error};
-    json_t *report = json_pack("{ss so so}", "isa", isa_name(options->train.isa), "threads",
-                               json_count(options->train.threads), "timings", bench.lines);
+    json_t *report = json_pack("{ss so s[]}", "isa", isa_name(options->train.isa), "threads",
+                               json_count(options->train.threads), "timings");
     if (!report) return FAIL_NO_MEMORY(error);
-    if (fill_report(&bench, report, arena)) return console_print(options, report, error);
+    if (fill_report(&(Bench){options, report, error}, arena))
+        return console_print(options, report, error);
     json_decref(report);
     return false;
 }

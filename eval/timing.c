@@ -59,14 +59,30 @@ static void run_frame(void *context) {
     eddy_stream_step(frame->stream, frame->inputs, frame->outputs);
 }
 
+// Gives each run's particles a Gaussian cloud of places.
+static bool scatter(eddy_stream *stream, Arena *arena, size_t runs, size_t coordinates,
+                    Error *error) {
+    const float *random = random_values(arena, coordinates);
+    double *places = ARENA_ARRAY(arena, coordinates, double);
+    if (!random || !places) return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < coordinates; i++)
+        places[i] = random[i];
+    for (size_t run = 0; run < runs; run++)
+        eddy_stream_observe(stream, run, places, places);
+    return true;
+}
+
 bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options options,
                  double seconds, Error *error) {
-    const eddy_model_info info = eddy_info(model);
+    Schema schema = model->model.schema;
+    if (options.particles) schema.particles = options.particles;
     Arena arena = {0};
     Frame frame = {stream_create(&arena, model, options, error),
-                   random_values(&arena, options.runs * info.inputs),
-                   ARENA_ARRAY(&arena, options.runs * info.outputs, float)};
+                   random_values(&arena, options.runs * schema_inputs(&schema)),
+                   ARENA_ARRAY(&arena, options.runs * schema_outputs(&schema), float)};
     const bool timed = frame.stream && arena_check(&arena, error) &&
+                       (!schema.per_particle || scatter(frame.stream, &arena, options.runs,
+                                                        schema_outputs(&schema), error)) &&
                        time_calls(timing, run_frame, &frame, seconds, error);
     arena_free(&arena);
     return timed;
