@@ -65,7 +65,7 @@ size_t rollout_sequences(const Dataset *data, size_t run) {
     return data->schema.per_particle ? size_min(data->runs[run].items, MOST_RECORDED_PARTICLES) : 1;
 }
 
-enum { DRAW_START, DRAW_PLACE, DRAW_KIND, DRAW_KNOWN, DRAW_MEAN, DRAW_PARTICLE };
+enum { DRAW_START, DRAW_PLACE, DRAW_KIND, DRAW_KNOWN, DRAW_MEAN, DRAW_PARTICLE, DRAW_LONG };
 
 // Passages are drawn as models are used: often from a run's start, and after one row, a few or
 // many.
@@ -78,7 +78,8 @@ static Passage draw_passage(const Rollouts *self, const Span *span, RandomKey ke
     const size_t start = span->rows.begin + offset, rows = size_min(length, steps - offset);
     const float kind = random_uniform(key, DRAW_KIND);
     const size_t most_known = kind < 0.25F ? 1 : kind < 0.7F ? size_min(FEW_ROWS, rows) : rows;
-    const size_t unroll = self->settings->unroll;
+    // A few run on much longer, to meet the states in which a model strays.
+    const size_t unroll = self->settings->unroll * (random_below(key, DRAW_LONG, 8) ? 1 : 4);
     const size_t known = unroll ? 1 + random_below(key, DRAW_KNOWN, most_known) : rows;
     // A game knows where its particles start, but gives them all the wind's velocity.
     const bool from_mean =
