@@ -29,7 +29,7 @@ static bool report(const Options *options, const Trained *trained, const Split *
     const TrainSettings *s = &trained->settings;
     const FitOutcome *fit = &trained->fit;
     const size_t parameters = network_parameter_count(&trained->file.model.network);
-    const double step_ms = 1e3 * fit->step_seconds / (double)fit->steps;
+    const double step_ms = 1e3 * fit->step_seconds / (double)size_max(fit->steps, 1);
     if (fit->best.epoch == 0)
         notice(console_notices(options),
                "training did not improve on %s, so that is what was saved",

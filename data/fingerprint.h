@@ -1,5 +1,5 @@
 // Fingerprints of the rows that a model has learnt from, so that it is never scored on them.
-// They follow the values, at f32 precision, and so survive renaming, conversion and appending.
+// They follow the values, at f32 precision, and so survive renaming, conversion and cutting.
 #ifndef DATA_FINGERPRINT_H
 #define DATA_FINGERPRINT_H
 
@@ -7,9 +7,9 @@
 
 typedef struct {
     uint64_t hash;
-    // Of a run's first `rows` rows. If `rows` is 0, the hash is of a short stretch that occurs only
-    // once in the data, and `rows_after` more were seen after it. Those find excerpts.
-    uint64_t rows, rows_after;
+    // The hash is of a run's first rows, or of a short stretch that occurs only once in the data.
+    // Where it is met, so many rows before and after the end of those rows count as seen.
+    uint64_t rows_before, rows_after;
 } Fingerprint;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 bool fingerprints_add(Fingerprints *seen, Arena *arena, const Part *training,
                       const Part *validation, Error *error);
 
-// Leaves in a part only the rows that come after all that was seen of their run.
+// Takes the seen rows out of a part. They may still be read as context.
 bool part_keep_unseen(Part *part, Arena *arena, Fingerprints seen, Error *error);
 
 #endif

@@ -82,6 +82,10 @@ static bool read_linear_path(Reader *reader, const char *prefix, Model *model) {
     const size_t inputs = schema_item_inputs(&model->schema), targets = model->schema.targets;
     const size_t rows = size_clamp(tensor->shape[1], 1, MAX_LINEAR_ROWS);
     LinearPath *path = &model->linear;
+    if (tensor->rank == 1 && model->schema.feedback)
+        return take(reader, prefix, "linear.weight", (Tensor){.rank = 1, .shape = {targets}}) &&
+               linear_path_create_diagonal(path, reader->arena, &model->schema, reader->error) &&
+               read_weights(reader, tensor, 0, targets, path->weights);
     if (!take(reader, prefix, "linear.weight",
               (Tensor){.rank = 3, .shape = {targets, rows, inputs}}) ||
         !linear_path_create(path, reader->arena, &model->schema, rows, reader->error))

@@ -62,6 +62,11 @@ static void add_surroundings(Draft *draft, const char *prefix, const Model *mode
     add(draft, prefix, "input.bounds", table(DTYPE_F64, inputs, 2, model->input_bounds));
     add(draft, prefix, "output.scaling", table(DTYPE_F64, targets, 2, model->output_scaling));
     const LinearPath *path = &model->linear;
+    if (path->diagonal) {
+        add(draft, prefix, "linear.weight",
+            (Tensor){.dtype = DTYPE_F32, .rank = 1, .shape = {targets}, .data = path->weights});
+        return;
+    }
     const size_t length = path->rows * inputs;
     float *weights = ARENA_ARRAY(&draft->arena, targets * length, float);
     if (!length || !weights) return;

@@ -86,7 +86,14 @@ bool split_create(Split *split, Arena *arena, const Dataset *data, const Dataset
     const size_t runs = data->run_count;
     Range *rows = ARENA_ARRAY(arena, runs, Range);
     size_t *order = ARENA_ARRAY(arena, runs, size_t);
-    if (!arena_check(arena, error)) return false;
+    Range *usable = ARENA_ARRAY(arena, runs, Range); // without the gaps at a run's ends
+    Part whole;
+    if (!arena_check(arena, error) || !part_create(&whole, arena, data, NULL, 0, error))
+        return false;
+    for (const Span *span = whole.spans; span < whole.spans + whole.count; span++) {
+        if (!usable[span->run].end) usable[span->run].begin = span->rows.begin;
+        usable[span->run].end = span->rows.end;
+    }
     // Runs often come sorted by a parameter, so the last tenth would be unlike the rest.
     random_permutation(random_key(0, RANDOM_ORDER, 0, 0), order, runs);
     split->by_runs = runs >= RUNS_TO_SPLIT_WHOLE;
@@ -95,12 +102,12 @@ bool split_create(Split *split, Arena *arena, const Dataset *data, const Dataset
     const Dataset *const given[PART_COUNT] = {NULL, validation, test};
     for (size_t p = 0; p < PART_COUNT; p++) {
         for (size_t run = 0; run < runs; run++) {
-            const size_t length = data->runs[run].rows;
+            const size_t first = usable[run].begin, length = range_size(usable[run]);
             size_t edges[PART_COUNT + 1];
             divide(split->by_runs ? runs : length, !validation, !test, edges);
             const bool drawn = order[run] >= edges[p] && order[run] < edges[p + 1];
-            rows[run] =
-                split->by_runs ? (Range){0, drawn ? length : 0} : (Range){edges[p], edges[p + 1]};
+            rows[run] = split->by_runs ? (Range){first, first + (drawn ? length : 0)}
+                                       : (Range){first + edges[p], first + edges[p + 1]};
         }
         if (!part_create(parts[p], arena, given[p] ? given[p] : data, given[p] ? NULL : rows, 0,
                          error))

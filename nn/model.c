@@ -34,6 +34,13 @@ bool linear_path_create(LinearPath *path, Arena *arena, const Schema *schema, si
     return path->weights || FAIL_NO_MEMORY(error);
 }
 
+bool linear_path_create_diagonal(LinearPath *path, Arena *arena, const Schema *schema,
+                                 Error *error) {
+    *path = (LinearPath){1, round_up(schema_item_inputs(schema), PANEL),
+                         ARENA_ARRAY(arena, schema->targets, float), true};
+    return path->weights || FAIL_NO_MEMORY(error);
+}
+
 bool linear_path_shorten(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
                          Error *error) {
     const LinearPath whole = *path;
@@ -56,11 +63,11 @@ bool model_create_persistence(Model *model, Arena *arena, const Schema *schema,
     Schema fed_back = *schema;
     fed_back.feedback = true;
     if (!model_create(model, arena, &fed_back, error) ||
-        !linear_path_create(&model->linear, arena, &fed_back, 1, error))
+        !linear_path_create_diagonal(&model->linear, arena, &fed_back, error))
         return false;
     for (size_t i = 0; i < schema->targets; i++) {
         model->input_scaling[i].offset = model->output_scaling[i].offset = target_scaling[i].offset;
-        model->linear.weights[i * model->linear.stride + i] = 1;
+        model->linear.weights[i] = 1;
     }
     return true;
 }

@@ -26,6 +26,8 @@ typedef struct {
     size_t rows;    // K; 0 for none
     size_t stride;  // rows * item inputs, padded with zeros to a multiple of 16
     float *weights; // [targets, stride], oldest row first
+    // One row, and `weights` is [targets]: each target sees only itself. It suits very wide data.
+    bool diagonal;
 } LinearPath;
 
 typedef struct {
@@ -62,6 +64,9 @@ bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error
 // A path with zero weights.
 bool linear_path_create(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
                         Error *error);
+
+bool linear_path_create_diagonal(LinearPath *path, Arena *arena, const Schema *schema,
+                                 Error *error);
 
 // The path that gives the same when only the last `rows` rows are seen, the oldest of them
 // standing in for all before it.

@@ -53,9 +53,16 @@ void track_read(Track *track, const double *row, float *input) {
 }
 
 void track_linear(const Track *track, float *linear) {
-    const Model *model = track->model;
-    track->kernels->dot_rows(linear, track->history, track->items, model->linear.weights,
-                             model->schema.targets, model->linear.stride);
+    const LinearPath *path = &track->model->linear;
+    const size_t targets = track->model->schema.targets;
+    if (!path->diagonal) {
+        track->kernels->dot_rows(linear, track->history, track->items, path->weights, targets,
+                                 path->stride);
+        return;
+    }
+    for (size_t item = 0; item < track->items; item++)
+        for (size_t i = 0; i < targets; i++)
+            linear[item * targets + i] = path->weights[i] * track->history[item * path->stride + i];
 }
 
 size_t track_residual(const Track *track, const double *targets, float *residual) {

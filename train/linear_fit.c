@@ -17,9 +17,14 @@ static const double RIDGE = 1e-9; // of the inputs' unit variance: enough for re
 // Below this share of a target's spread, what is left is rounding, which is not worth magnifying.
 static const double LEAST_RESIDUAL = 1e-4;
 
+// A full path would take cubic time to fit, and quadratic time to run.
+static bool is_wide(const Schema *schema) {
+    return size_max(schema_item_inputs(schema), schema->targets) > USUAL_MOST_TERMS;
+}
+
 size_t linear_fit_sensible_rows(const Part *part) {
     const size_t inputs = schema_item_inputs(&part->data->schema);
-    if (size_max(inputs, part->data->schema.targets) > MOST_LINEAR_TERMS / 2) return 0;
+    if (is_wide(&part->data->schema)) return part->data->schema.feedback ? 1 : 0;
     size_t samples = 0, weighted_length = 0;
     for (const Span *span = part->spans; span < part->spans + part->count; span++) {
         samples += range_size(span->rows) * part->data->runs[span->run].items;
@@ -40,7 +45,7 @@ typedef struct {
     size_t count;
 } Accumulator;
 
-static void add_waiting(const Accumulator *sums) {
+static void add_triangle(const Accumulator *sums) {
     const size_t n = sums->size;
     const double *a = sums->waiting, *b = a + n, *c = b + n, *d = c + n;
     for (size_t i = 0; i < n; i++) {
@@ -49,6 +54,28 @@ static void add_waiting(const Accumulator *sums) {
         for (size_t j = 0; j <= i; j++)
             products[j] += a[i] * a[j] + b[i] * b[j] + c[i] * c[j] + d[i] * d[j];
     }
+}
+
+static void add_diagonal(const Accumulator *sums) {
+    const LinearFit *fit = sums->fit;
+    for (const double *before = sums->waiting;
+         before < sums->waiting + SAMPLES_AT_ONCE * sums->size; before += sums->size)
+        for (size_t i = 0; i < fit->scaled.schema.targets; i++) {
+            const double after = before[fit->terms + i];
+            fit->means[i] += before[i];
+            fit->means[fit->terms + i] += after;
+            fit->covariance[3 * i] += before[i] * before[i];
+            fit->covariance[3 * i + 1] += before[i] * after;
+            fit->covariance[3 * i + 2] += after * after;
+        }
+}
+
+static void add_waiting(const Accumulator *sums) {
+    const size_t n = sums->size;
+    if (sums->fit->diagonal)
+        add_diagonal(sums);
+    else
+        add_triangle(sums);
     memset(sums->waiting, 0, SAMPLES_AT_ONCE * n * sizeof(double));
 }
 
@@ -100,22 +127,48 @@ static void add_part(Accumulator *sums, const Part *part) {
     add_waiting(sums);
 }
 
+static bool create_path(const LinearFit *fit, LinearPath *path, size_t rows, Arena *arena,
+                        Error *error) {
+    return fit->diagonal && rows
+               ? linear_path_create_diagonal(path, arena, &fit->scaled.schema, error)
+               : linear_path_create(path, arena, &fit->scaled.schema, rows, error);
+}
+
+// Turns the sums into means and covariances.
+static void finish_sums(const LinearFit *fit) {
+    const size_t n = fit->terms + fit->scaled.schema.targets;
+    const double count = (double)fit->samples;
+    double *means = fit->means, *c = fit->covariance;
+    for (size_t i = 0; i < n; i++) {
+        means[i] /= count;
+        for (size_t j = 0; j <= i && !fit->diagonal; j++)
+            c[i * n + j] = c[i * n + j] / count - means[i] * means[j];
+    }
+    for (size_t i = 0; fit->diagonal && i < fit->scaled.schema.targets; i++, c += 3) {
+        const double before = means[i], after = means[fit->terms + i];
+        c[0] = c[0] / count - before * before;
+        c[1] = c[1] / count - before * after;
+        c[2] = c[2] / count - after * after;
+    }
+}
+
 bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
                        const ColumnStatistics *columns, size_t rows, Isa isa, Error *error) {
     const Schema *schema = &part->data->schema;
     fit->terms = rows * schema_item_inputs(schema);
-    if (rows && size_max(fit->terms, schema->targets) > MOST_LINEAR_TERMS)
+    fit->diagonal = rows == 1 && schema->feedback && is_wide(schema);
+    if (rows && !fit->diagonal && size_max(fit->terms, schema->targets) > MOST_LINEAR_TERMS)
         return FAIL_WRONG_CALL(
             error, "a linear path of %zu rows has %zu terms for %zu targets; the limit is %d", rows,
             fit->terms, schema->targets, MOST_LINEAR_TERMS);
     if (!model_from_statistics(&fit->scaled, arena, schema, columns, true, error) ||
-        !linear_path_create(&fit->scaled.linear, arena, schema, rows, error))
+        !create_path(fit, &fit->scaled.linear, rows, arena, error))
         return false;
     if (rows == 0) return true;
 
     const size_t n = fit->terms + schema->targets;
     fit->means = ARENA_ARRAY(arena, n, double);
-    fit->covariance = ARENA_ARRAY(arena, n * n, double);
+    fit->covariance = ARENA_ARRAY(arena, fit->diagonal ? 3 * schema->targets : n * n, double);
     Accumulator sums = {.fit = fit,
                         .size = n,
                         .track = track_create(arena, &fit->scaled, isa),
@@ -127,12 +180,8 @@ bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
     if (!sums.count)
         return FAIL(error, "%s: no run is long enough to train a linear path of %zu rows",
                     part->data->runs[0].path, rows);
-    for (size_t i = 0; i < n; i++) {
-        fit->means[i] /= (double)sums.count;
-        for (size_t j = 0; j <= i; j++)
-            fit->covariance[i * n + j] =
-                fit->covariance[i * n + j] / (double)sums.count - fit->means[i] * fit->means[j];
-    }
+    fit->samples = sums.count;
+    finish_sums(fit);
     return true;
 }
 
@@ -149,6 +198,12 @@ static void substitute(const double *factor, size_t n, const double *b, double *
         x[i] = (b[i] - dot(factor + i * n, x, i)) / factor[i * n + i];
 }
 
+// With too few samples for its terms, a fit would follow them exactly and mean nothing. It is then
+// drawn towards each target following its own last value alone.
+static double ridge_for(const LinearFit *fit, size_t terms) {
+    return fit->samples < 3 * terms ? (double)terms / (double)fit->samples : RIDGE;
+}
+
 // Cholesky's factor of the covariance of the last `terms` terms: the newest rows.
 static void factorize(const LinearFit *fit, size_t terms, double *factor) {
     const size_t size = fit->terms + fit->scaled.schema.targets, first = fit->terms - terms;
@@ -156,26 +211,51 @@ static void factorize(const LinearFit *fit, size_t terms, double *factor) {
         const double *covariances = fit->covariance + (first + i) * size + first;
         double *row = factor + i * terms;
         substitute(factor, terms, covariances, row, i);
-        row[i] = sqrt(fmax(covariances[i] + RIDGE - dot(row, row, i), RIDGE));
+        row[i] = sqrt(fmax(covariances[i] + ridge_for(fit, terms) - dot(row, row, i), RIDGE));
     }
 }
 
+// Sets a target's output scaling. Returns the spread of what is missed, in the scaled units.
+static double scale_output(const LinearFit *fit, size_t target, double intercept, double missed,
+                           Model *model) {
+    const Scaling whole = fit->scaled.output_scaling[target];
+    const double residual = fmax(sqrt(fmax(missed, 0)), LEAST_RESIDUAL);
+    model->output_scaling[target] =
+        (Scaling){whole.offset + whole.scale * intercept, whole.scale * residual};
+    return residual;
+}
+
+static void solve_diagonal(const LinearFit *fit, size_t target, Model *model) {
+    const double *c = fit->covariance + 3 * target, weight = c[1] / (c[0] + RIDGE);
+    const double intercept = fit->means[fit->terms + target] - weight * fit->means[target];
+    model->linear.weights[target] =
+        (float)(weight / scale_output(fit, target, intercept, c[2] - weight * c[1], model));
+}
+
+// Solves (C + ridge) w = c + ridge prior.
 static void solve_target(const LinearFit *fit, const double *factor, size_t terms, size_t target,
                          double *weights, Model *model) {
-    const size_t size = fit->terms + model->schema.targets, first = fit->terms - terms;
-    const size_t own = fit->terms + target;
-    substitute(factor, terms, fit->covariance + own * size + first, weights, terms);
-    const double missed = fit->covariance[own * size + own] - dot(weights, weights, terms);
-    const double residual = fmax(sqrt(fmax(missed, 0)), LEAST_RESIDUAL);
+    const Schema *schema = &model->schema;
+    const size_t size = fit->terms + schema->targets, first = fit->terms - terms;
+    const size_t own = fit->terms + target, last = terms - schema_item_inputs(schema) + target;
+    const double *with_target = fit->covariance + own * size + first, ridge = ridge_for(fit, terms);
+    memcpy(weights, with_target, terms * sizeof(double));
+    const double prior =
+        schema->feedback
+            ? with_target[last] / (fit->covariance[(first + last) * (size + 1)] + RIDGE)
+            : 0;
+    if (schema->feedback) weights[last] += ridge * prior;
+    substitute(factor, terms, weights, weights, terms);
+    const double fitted = dot(weights, weights, terms); // w (C + ridge) w
     for (size_t i = terms; i-- > 0;) {
         weights[i] /= factor[i * terms + i];
         for (size_t j = 0; j < i; j++)
             weights[j] -= factor[i * terms + j] * weights[i];
     }
-    const Scaling whole = fit->scaled.output_scaling[target];
+    const double missed = fit->covariance[own * (size + 1)] - 2 * dot(weights, with_target, terms) +
+                          fitted - ridge * dot(weights, weights, terms);
     const double intercept = fit->means[own] - dot(weights, fit->means + first, terms);
-    model->output_scaling[target] =
-        (Scaling){whole.offset + whole.scale * intercept, whole.scale * residual};
+    const double residual = scale_output(fit, target, intercept, missed, model);
     for (size_t i = 0; i < terms; i++)
         model->linear.weights[target * model->linear.stride + i] = (float)(weights[i] / residual);
 }
@@ -187,18 +267,21 @@ bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *ar
     model->feature_scaling = ARENA_ARRAY(arena, features, Scaling);
     if (!model->feature_scaling) return FAIL_NO_MEMORY(error);
     memcpy(model->feature_scaling, fit->scaled.feature_scaling, features * sizeof(Scaling));
-    if (!linear_path_create(&model->linear, arena, schema, rows, error)) return false;
+    if (!create_path(fit, &model->linear, rows, arena, error)) return false;
     if (rows == 0) return true;
 
     Arena scratch = {0};
-    const size_t terms = rows * schema_item_inputs(schema);
+    const size_t terms = fit->diagonal ? 0 : rows * schema_item_inputs(schema);
     model->output_scaling = ARENA_ARRAY(arena, schema->targets, Scaling);
     double *factor = ARENA_ARRAY(&scratch, terms * terms, double);
     double *weights = ARENA_ARRAY(&scratch, terms, double);
     const bool ready = arena_check(arena, error) && arena_check(&scratch, error);
     if (ready) factorize(fit, terms, factor);
     for (size_t target = 0; ready && target < schema->targets; target++)
-        solve_target(fit, factor, terms, target, weights, model);
+        if (fit->diagonal)
+            solve_diagonal(fit, target, model);
+        else
+            solve_target(fit, factor, terms, target, weights, model);
     arena_free(&scratch);
     return ready;
 }

@@ -11,6 +11,9 @@ typedef struct {
     size_t terms; // of that path
     // The means of the terms and then the targets, and the lower triangle of their covariance.
     double *means, *covariance;
+    size_t samples;
+    // The path is diagonal, and `covariance` is [targets, 3]: before, across, and after a step.
+    bool diagonal;
 } LinearFit;
 
 // The longest path that the data supports and that is quick to fit.

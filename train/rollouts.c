@@ -71,10 +71,12 @@ enum { DRAW_START, DRAW_PLACE, DRAW_KIND, DRAW_KNOWN, DRAW_MEAN, DRAW_PARTICLE, 
 // many.
 static Passage draw_passage(const Rollouts *self, const Span *span, RandomKey key) {
     const size_t steps = range_size(span->rows) - 1, length = size_min(steps, self->longest);
+    const size_t least = self->model->window ? size_min(self->model->window, steps) : 1;
     const float start_chance = fmaxf(0.5F * (float)length / (float)steps, 0.2F);
-    const size_t offset = random_uniform(key, DRAW_START) < start_chance
-                              ? 0
-                              : random_below(key, DRAW_PLACE, steps - length / 2);
+    const size_t offset =
+        random_uniform(key, DRAW_START) < start_chance
+            ? 0
+            : random_below(key, DRAW_PLACE, steps - size_max(length / 2, least - 1));
     const size_t start = span->rows.begin + offset, rows = size_min(length, steps - offset);
     const float kind = random_uniform(key, DRAW_KIND);
     const size_t most_known = kind < 0.25F ? 1 : kind < 0.7F ? size_min(FEW_ROWS, rows) : rows;
@@ -87,7 +89,7 @@ static Passage draw_passage(const Rollouts *self, const Span *span, RandomKey ke
     return (Passage){.run = span->run,
                      .start = start,
                      .known_end = start + known,
-                     .end = start + size_min(known + unroll, rows),
+                     .end = start + size_min(size_max(known + unroll, least), rows),
                      .from_mean = from_mean};
 }
 
@@ -144,8 +146,11 @@ static void keep_drift(const Lane *lane, size_t age, const double *truth, float 
             const float kept = (1 - PULL) * (read[j] - scaled_value(truth[j], scaling));
             if (!path->rows)
                 residual[j] += kept * (float)(scaling.scale / model->output_scaling[j].scale);
-            for (size_t i = 0; path->rows && i < targets; i++)
-                residual[i] += kept * path->weights[i * path->stride + row + j];
+            else if (path->diagonal)
+                residual[j] += kept * path->weights[j];
+            else
+                for (size_t i = 0; i < targets; i++)
+                    residual[i] += kept * path->weights[i * path->stride + row + j];
         }
     }
 }

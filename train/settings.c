@@ -62,7 +62,7 @@ bool split_is_simulation(const Split *split) {
     const Schema *schema = &split->training.data->schema;
     if (schema->particles) return true;
     const bool dated = schema->dt_unit && *schema->dt_unit;
-    return schema->feedback && split->by_runs && !dated &&
+    return schema->feedback && split->training.data->run_count > 1 && !dated &&
            roughness_of(&split->training) < MOST_SIMULATED_ROUGHNESS;
 }
 
@@ -227,7 +227,7 @@ bool settings_complete(TrainSettings *s, const Split *split, Error *error) {
                               : schema->per_particle ? 48
                                                      : 32);
     s->window = size_min(s->window, longest);
-    suggest_text(&s->loss, windowed ? "last" : "all");
+    suggest_text(&s->loss, windowed && !s->unroll ? "last" : "all");
     if (s->unroll && !schema->feedback)
         return FAIL_WRONG_CALL(error, "--unroll needs a model that is fed its own outputs");
     if (windowed && s->linear != OPEN && s->linear > s->window)

@@ -45,7 +45,7 @@ bool settings_use_rollouts(const TrainSettings *settings, const Schema *schema);
 size_t settings_rows_a_step(const TrainSettings *settings);
 
 // Whether the data comes from a simulation, whose stand-in is judged in closed loop: trajectories,
-// or ten or more smooth runs without dates.
+// or several smooth runs without dates.
 bool split_is_simulation(const Split *split);
 
 // Closes what the preset sets. It needs no data.

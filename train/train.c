@@ -31,10 +31,12 @@ typedef struct {
 } Preparation;
 
 size_t usual_warmup(const Part *part, size_t longest_history) {
-    size_t longest = 0;
-    for (size_t i = 0; i < part->count; i++)
-        longest = size_max(longest, part->spans[i].rows.end - part->spans[i].context);
-    return size_clamp(longest / 2, 1, size_max(longest_history, LEAST_WARMUP));
+    // Half of the stretch without a gap in which a typical row lies.
+    double logs = 0;
+    for (const Span *span = part->spans; span < part->spans + part->count; span++)
+        logs += (double)range_size(span->rows) * log((double)(span->rows.end - span->context));
+    const double typical = exp(logs / (double)size_max(part_size(part), 1));
+    return size_clamp((size_t)(typical + 0.5) / 2, 1, size_max(longest_history, LEAST_WARMUP));
 }
 
 // Validation may cost about as much as the training between two of them, and no more.
@@ -118,7 +120,8 @@ bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, 
 static void widen_outputs(const Model *model, double factor) {
     for (size_t i = 0; i < model->schema.targets; i++)
         model->output_scaling[i].scale *= factor;
-    for (size_t i = 0; i < model->schema.targets * model->linear.stride; i++)
+    const size_t each = model->linear.diagonal ? 1 : model->linear.stride;
+    for (size_t i = 0; i < model->schema.targets * each; i++)
         model->linear.weights[i] /= (float)factor;
 }
 

@@ -69,8 +69,45 @@ START_TEST(seen_rows_are_found_in_copies_extensions_and_excerpts) {
     ck_assert_str_eq(unseen(seen, values, 1, 1000), "0:0/900-1000");
     ck_assert_str_eq(unseen(seen, values, 1, 1200), "0:0/900-1200");
     ck_assert_str_eq(unseen(seen, values, 1, 500), "");
+    ck_assert_str_eq(unseen(seen, values + 303, 1, 40), "");
     ck_assert_str_eq(unseen(seen, values + 800, 1, 200), "0:0/100-200");
     ck_assert_str_eq(unseen(seen, random_floats(1000, 2), 1, 1000), "0:0/0-1000");
+}
+END_TEST
+
+START_TEST(new_rows_around_seen_ones_are_kept) {
+    float *values = random_floats(1500, 1);
+    const Split split = usual_split(series_open(values + 500, 1, 1000, 1, NO_ROLES));
+    const Fingerprints seen = fingerprints_of(&split);
+    ck_assert_str_eq(unseen(seen, values, 1, 1500), "0:0/0-500 0:0/1400-1500");
+    for (size_t t = 600; t < 1500; t++)
+        values[t] += 1; // a branch after a common start
+    Part branch = whole_part(series_open(values + 500, 1, 1000, 1, NO_ROLES));
+    assert_ok(part_keep_unseen(&branch, &arena, seen, &error));
+    ck_assert(branch.count == 1 && branch.spans->rows.begin >= 100 &&
+              branch.spans->rows.begin < 130);
+}
+END_TEST
+
+START_TEST(many_short_runs_are_recognised_when_trimmed) {
+    enum { RUNS = 6000, STEPS = 30 };
+    const float *values = random_floats((size_t)RUNS * STEPS, 1);
+    float *trimmed = ARENA_ARRAY(&arena, (size_t)RUNS * STEPS, float);
+    for (size_t i = 0; i < (size_t)RUNS * (STEPS - 2); i++)
+        trimmed[i] = values[i / (STEPS - 2) * STEPS + 1 + i % (STEPS - 2)];
+    const Split split = usual_split(series_open(values, RUNS, STEPS, 1, NO_ROLES));
+    Part part = whole_part(series_open(trimmed, RUNS, STEPS - 2, 1, NO_ROLES));
+    assert_ok(part_keep_unseen(&part, &arena, fingerprints_of(&split), &error));
+    ck_assert_uint_eq(part_size(&part), (size_t)RUNS / 10 * (STEPS - 2));
+}
+END_TEST
+
+START_TEST(rows_without_targets_at_the_end_are_not_split) {
+    float *values = random_floats(150, 1);
+    for (size_t t = 100; t < 150; t++)
+        values[t] = NAN;
+    ck_assert_str_eq(spans_text(usual_split(series_open(values, 1, 150, 1, NO_ROLES)).test),
+                     "0:0/90-100");
 }
 END_TEST
 
@@ -95,6 +132,9 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, ten_runs_or_more_are_split_whole);
     tcase_add_test(tests, a_given_part_leaves_its_tenth_to_training);
     tcase_add_test(tests, seen_rows_are_found_in_copies_extensions_and_excerpts);
+    tcase_add_test(tests, new_rows_around_seen_ones_are_kept);
+    tcase_add_test(tests, many_short_runs_are_recognised_when_trimmed);
+    tcase_add_test(tests, rows_without_targets_at_the_end_are_not_split);
     tcase_add_test(tests, only_the_test_runs_are_unseen);
     tcase_add_test(tests, a_periodic_series_is_not_taken_for_its_own_past);
 }

@@ -11,7 +11,7 @@ static Evaluation evaluate_gain(const Dataset *data, float gain, size_t warmup, 
     assert_ok(model_create(&file.baseline, &arena, &data->schema, &error));
     assert_ok(model_create_persistence(&file.model, &arena, &data->schema,
                                        file.baseline.output_scaling, &error));
-    for (size_t i = 0; i < data->schema.targets * file.model.linear.stride; i++)
+    for (size_t i = 0; i < data->schema.targets; i++)
         file.model.linear.weights[i] *= gain;
     Evaluation evaluation;
     assert_ok(evaluate(&evaluation, &arena, &file, &part,

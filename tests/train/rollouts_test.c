@@ -73,10 +73,10 @@ START_TEST(an_oscillator_is_forecast_from_one_row_at_unseen_parameters) {
 END_TEST
 
 START_TEST(noisy_runs_are_not_taken_for_a_simulation) {
-    const Split smooth = usual_split(oscillators(10, 1)), few = usual_split(oscillators(9, 1));
+    const Split smooth = usual_split(oscillators(4, 1)), lone = usual_split(oscillators(1, 1));
     const Split noisy =
         usual_split(series_open(random_floats(2000, 1), 20, 100, 1, (ColumnRoles){0}));
-    ck_assert(split_is_simulation(&smooth) && !split_is_simulation(&few) &&
+    ck_assert(split_is_simulation(&smooth) && !split_is_simulation(&lone) &&
               !split_is_simulation(&noisy));
 }
 END_TEST

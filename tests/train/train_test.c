@@ -121,6 +121,22 @@ START_TEST(divergence_ends_training_with_finite_weights) {
 }
 END_TEST
 
+START_TEST(wide_data_with_few_rows_is_about_as_good_as_persistence) {
+    const size_t columns = _i ? 900 : 250, rows = 300;
+    float *values = random_floats(rows * columns, 1);
+    for (size_t i = columns; i < rows * columns; i++)
+        values[i] += values[i - columns];
+    const Split split = usual_split(series_open(values, 1, rows, columns, NO_ROLES));
+    const Trained trained = train(&split, quick_settings(1));
+    const Model *model = &trained.file.model;
+    ck_assert_int_eq(model->linear.diagonal, _i);
+    double error_of_persistence = 0; // its steps have unit variance
+    for (size_t i = 0; i < columns; i++)
+        error_of_persistence += pow(trained.file.targets[i].deviation, -2) / (double)columns;
+    ck_assert_double_lt(score_on(&trained, &split.test, 10).relative, 3 * error_of_persistence);
+}
+END_TEST
+
 START_TEST(a_constant_column_and_a_window_longer_than_the_data) {
     float *values = random_floats(80, 1);
     for (size_t t = 0; t < 40; t++)
@@ -145,5 +161,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, held_out_rows_do_not_reach_the_weights);
     tcase_add_test(tests, the_paper_preset_is_the_published_recipe);
     tcase_add_test(tests, divergence_ends_training_with_finite_weights);
+    tcase_add_loop_test(tests, wide_data_with_few_rows_is_about_as_good_as_persistence, 0, 2);
     tcase_add_test(tests, a_constant_column_and_a_window_longer_than_the_data);
 }
