@@ -26,8 +26,13 @@ isas.x86_64 := sse2 avx2 avx512
 isas.aarch64 := neon
 ISAS := scalar $(isas.$(ARCH))
 flags.scalar := -DVEC_SCALAR
-flags.avx2 := -mavx2 -mfma
+flags.avx2 := -mavx2 -mfma -mf16c
 flags.avx512 := $(flags.avx2) -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
+# The narrow kernels are compiled once more where a processor may have int8 dot products.
+DOT_ISAS := $(addsuffix _dot,$(filter avx2 avx512 neon,$(ISAS)))
+flags.avx2_dot := $(flags.avx2) -mavxvnni
+flags.avx512_dot := $(flags.avx512) -mavx512vnni
+flags.neon_dot := -march=armv8.2-a+dotprod
 
 # Expanded late, so that `make deps all` finds what `deps` has just installed.
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags jansson cairo))
@@ -44,7 +49,8 @@ LINK = $(CC) $(OPENMP) $(CFLAGS) $(LDFLAGS)
 sources = $(wildcard $(addsuffix /*.c,$1))
 kernels = $(filter %_kernels.c,$(call sources,$1))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call sources,$1))) \
-	$(foreach isa,$(ISAS),$(patsubst %.c,$(BUILD)/obj/%.$(isa).o,$(call kernels,$1)))
+	$(foreach isa,$(ISAS),$(patsubst %.c,$(BUILD)/obj/%.$(isa).o,$(call kernels,$1))) \
+	$(if $(filter base,$1),$(DOT_ISAS:%=$(BUILD)/obj/base/narrow_kernels.%.o))
 libs = $(foreach folder,$1,$(libs.$(folder))) -lm
 with_uses = $1 $(uses.$1)
 
@@ -115,7 +121,10 @@ $(BUILD)/obj/%.$1.o: %.c Makefile | $(AFTER_DEPS)
 	@echo "  CC    $$< ($1)"
 	@$$(COMPILE) -DISA_SUFFIX=$1 $(flags.$1) -c $$< -o $$@
 endef
-$(foreach isa,$(ISAS),$(eval $(call kernel_rule,$(isa))))
+$(foreach isa,$(ISAS) $(DOT_ISAS),$(eval $(call kernel_rule,$(isa))))
+
+# The tests' shared `arena` and `error` have the names of many parameters.
+$(BUILD)/obj/tests/%.o: WARNINGS += -Wno-shadow
 
 # Tests: tests/F/NAME_test.c is a program; the other files in tests/F are its helpers.
 test_programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(patsubst %,tests/%/*_test.c,$1)))
@@ -127,7 +136,9 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $$(call test_helpers,$$(call 
 		$$(call objects,$$(filter-out cli,$$(call with_uses,$$(*D))))
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
-	@$(LINK) $^ -o $@ $(shell pkg-config --libs check) $(call libs,$(call with_uses,$(*D)))
+	@$(LINK) $^ -o $@ $(WRAPS) $(shell pkg-config --libs check) $(call libs,$(call with_uses,$(*D)))
+
+$(BUILD)/tests/infer/embedding_test: WRAPS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc
 
 test: all $(call test_programs,$(FOLDERS))
 	@$(call run_tests,$(FOLDERS))

@@ -19,7 +19,9 @@ const char *isa_name(Isa isa) {
 
 Isa isa_best(void) {
 #if defined(__x86_64__)
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return ISA_SSE2;
+    if (!__builtin_cpu_supports("avx2") ||
+        !__builtin_cpu_supports("fma")) // all of these have F16C too
+        return ISA_SSE2;
     const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
     return avx512 ? ISA_AVX512 : ISA_AVX2;

@@ -4,8 +4,13 @@
 #define BASE_ISA_H
 
 #include "base/error.h"
+#include "base/variant.h"
 
-#if defined(__x86_64__)
+#if defined(EXPORTED)
+typedef enum { ISA_SCALAR, ISA_COUNT } Isa; // whichever the user's compiler is set to
+#define ISA_EACH(prefix, name) prefix name##_scalar
+#define ISA_SUFFIX scalar
+#elif defined(__x86_64__)
 typedef enum { ISA_SCALAR, ISA_SSE2, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
 #define ISA_EACH(prefix, name)                                                                     \
     prefix name##_scalar, prefix name##_sse2, prefix name##_avx2, prefix name##_avx512

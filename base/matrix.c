@@ -2,13 +2,6 @@
 
 #include <string.h>
 
-Matrix matrix_create(Arena *arena, size_t rows, size_t panels) {
-    // Panels a multiple of 4 KiB apart would all compete for the same few cache sets.
-    const size_t spare_rows = rows >= 32 && rows % 16 == 0 ? 11 : 0;
-    const size_t stride = size_product(rows + spare_rows, PANEL);
-    return (Matrix){ARENA_ARRAY(arena, size_product(stride, panels), float), stride};
-}
-
 void matrix_clear(Matrix m, size_t rows, size_t panels) {
     for (size_t p = 0; p < panels; p++)
         memset(m.data + p * m.stride, 0, rows * PANEL * sizeof(float));

@@ -48,8 +48,16 @@ static inline ConstMatrix matrix_const(Matrix m) {
     return (ConstMatrix){m.data, m.stride};
 }
 
+// Panels a multiple of 4 KiB apart would all compete for the same few cache sets.
+static inline size_t matrix_stride(size_t rows) {
+    return size_product(rows + (rows >= 32 && rows % 16 == 0 ? 11 : 0), PANEL);
+}
+
 // A zeroed matrix. Its data is NULL if memory is short.
-Matrix matrix_create(Arena *arena, size_t rows, size_t panels);
+static inline Matrix matrix_create(Arena *arena, size_t rows, size_t panels) {
+    const size_t stride = matrix_stride(rows);
+    return (Matrix){ARENA_ARRAY(arena, size_product(stride, panels), float), stride};
+}
 
 void matrix_clear(Matrix m, size_t rows, size_t panels);
 void matrix_copy(Matrix to, ConstMatrix from, size_t rows, size_t panels);
@@ -64,13 +72,13 @@ typedef struct {
     Matrix c;
     ConstMatrix a, b;
     size_t rows, depth, panels;
-    bool a_transposed; // a is stored as [depth, rows]
     bool accumulate;   // start from c
     const float *bias; // or else from this row of 16 * panels values; or, if NULL, from zero
 } Product;
 
 typedef struct {
     void (*multiply)(const Product *product);
+    void (*multiply_transposed)(const Product *product); // `a` is stored as [depth, rows]
     // `to` gets 16 * panels rows and `rows` columns, padded with zeros.
     void (*transpose)(Matrix to, ConstMatrix from, size_t rows, size_t panels);
     void (*add_column_sums)(float *sums, ConstMatrix m, size_t rows, size_t panels);

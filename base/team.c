@@ -67,11 +67,3 @@ void team_run(size_t threads, void (*work)(void *context, Team team), void *cont
     }
     run_member(work, context, TEAM_OF_ONE);
 }
-
-void team_wait(Team team) {
-    if (team.size > 1) {
-#ifdef _OPENMP
-#pragma omp barrier
-#endif
-    }
-}

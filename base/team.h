@@ -18,7 +18,13 @@ size_t team_default_size(void);
 void team_run(size_t threads, void (*work)(void *context, Team team), void *context);
 
 // Waits for every thread of the enclosing team_run, unless `team` has one member.
-void team_wait(Team team);
+static inline void team_wait(Team team) {
+    if (team.size > 1) {
+#ifdef _OPENMP
+#pragma omp barrier
+#endif
+    }
+}
 
 static inline Range team_share(Team team, size_t count) {
     return team.size == 1 ? (Range){0, count} : range_share(count, team.rank, team.size);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NEVER_INLINE static __attribute__((noinline))
 
 // VEC_NATIVE(op) names the x86 intrinsic; VEC_ZIP lists the lanes that interleave two vectors.
 #define VEC_ZIP2(i) (i), (i) + VEC_LANES
@@ -144,6 +145,16 @@ ALWAYS_INLINE float vec_sum(vec v) {
 #else
     return v;
 #endif
+}
+
+ALWAYS_INLINE float vec_largest(vec v) {
+    float lanes[VEC_LANES];
+    vec_store(lanes, v);
+#pragma GCC unroll 4
+    for (size_t half = VEC_LANES / 2; half > 0; half /= 2)
+        for (size_t i = 0; i < half; i++)
+            lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
+    return lanes[0];
 }
 
 // Transposes the square whose rows these are. Each round rotates the bits of (row, lane) by one.

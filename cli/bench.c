@@ -3,13 +3,14 @@
 #include "cli/console.h"
 #include "cli/files.h"
 #include "eval/json.h"
+#include "eval/peak.h"
 #include "eval/timing.h"
 #include "fluid/scene.h"
 
 #include <string.h>
 
 static const Flag flags[] = {
-    {"work", "train|infer|solver", FLAG_CHOICE, OPTION(work), .help = "time only this"},
+    {"work", "train|infer|load|solver", FLAG_CHOICE, OPTION(work), .help = "time only this"},
     {"features", "N", FLAG_COUNT, OPTION(features), "inputs, and outputs (default 105)", .low = 1,
      .high = 8192},
     {"window", "N", FLAG_COUNT, OPTION(window), "(default 10); 0 infers with the state carried on",
@@ -44,13 +45,18 @@ static double seconds_a_line(const Options *options) {
     return isnan(options->seconds) ? 1 : options->seconds;
 }
 
-static void add_line(const Bench *bench, json_t *what, size_t batch, Timing timing) {
+static json_t *in_billions(double value) {
+    return json_number(round(value / 1e8) / 10);
+}
+
+static json_t *add_line(const Bench *bench, json_t *what, size_t batch, Timing timing) {
     json_object_update_new(what, json_pack("{so sf sf sf sf}", "batch", json_count(batch),
                                            "median_ms", milliseconds(timing.median), "mean_ms",
                                            milliseconds(timing.mean), "deviation_ms",
                                            milliseconds(timing.deviation), "p99_ms",
                                            milliseconds(timing.p99)));
     json_array_append_new(json_object_get(bench->report, "timings"), what);
+    return what;
 }
 
 static json_t *network_work(const char *work, const Model *model, size_t window) {
@@ -61,19 +67,49 @@ static json_t *network_work(const char *work, const Model *model, size_t window)
                      json_count(window));
 }
 
+static bool bench_frames(const Bench *bench, Model model, size_t window) {
+    const Options *options = bench->options;
+    const eddy_stream_options stream = {or_else(options->streams, 1), options->train.threads,
+                                        (long)window, 1, or_else(options->most_particles, 0)};
+    const size_t items =
+        model.schema.per_particle ? or_else(options->most_particles, model.schema.particles) : 1;
+    const double operations =
+        2 * (double)(frame_multiply_adds(&model.network, window) * stream.runs * items);
+    Arena arena = {0};
+    Timing timing;
+    bool timed =
+        precision_of(options) == PRECISION_F32 ||
+        network_narrow(&model.network, &arena, &model.network, precision_of(options), bench->error);
+    const eddy_model handle = eddy_borrow(&model, options->train.isa);
+    timed = timed && time_frames(&timing, &handle, stream, seconds_a_line(options), bench->error);
+    if (timed) {
+        json_t *line = add_line(bench, network_work("infer", &model, window), stream.runs, timing);
+        json_object_set_new(line, "gflops", in_billions(operations / timing.median));
+        json_object_set_new(
+            line, "weights_gb_per_s",
+            in_billions((double)(model.network.size * sizeof(float)) / timing.median));
+    }
+    arena_free(&arena);
+    return timed;
+}
+
+static bool bench_loading(const Bench *bench, const Model *model) {
+    const Options *options = bench->options;
+    Timing timing;
+    if (!time_loading(&timing, options->arguments.items[0], precision_of(options),
+                      seconds_a_line(options), bench->error))
+        return false;
+    add_line(bench, network_work("load", model, model->window), 1, timing);
+    return true;
+}
+
 static bool bench_model(const Bench *bench, const Model *model) {
     const Options *options = bench->options;
     const TrainSettings *s = &options->train;
     const size_t window = or_else(options->window, model->window);
     const double seconds = seconds_a_line(options);
     Timing timing;
-    if (wants(options, "infer")) {
-        const eddy_model handle = eddy_borrow(model, s->isa);
-        const eddy_stream_options stream = {or_else(options->streams, 1), s->threads, (long)window,
-                                            1, or_else(options->most_particles, 0)};
-        if (!time_frames(&timing, &handle, stream, seconds, bench->error)) return false;
-        add_line(bench, network_work("infer", model, window), stream.runs, timing);
-    }
+    if (wants(options, "infer") && !bench_frames(bench, *model, window)) return false;
     if (wants(options, "train")) {
         const BackendOptions training = {.steps = window ? window : 32,
                                          .batch_size = or_else(s->batch, 64),
@@ -161,8 +197,11 @@ static bool fill_report(const Bench *bench, Arena *arena) {
         ModelFile file;
         return model_file_read(&file, arena, options->arguments.items[0], console_notices(options),
                                bench->error) &&
+               (!wants(options, "load") || bench_loading(bench, &file.model)) &&
                bench_model(bench, &file.model);
     }
+    if (options->work && wants(options, "load"))
+        return FAIL_WRONG_CALL(bench->error, "--work load needs a model");
     const char *const cells[] = {"elman", "lstm", "gru"};
     const char *only = options->train.cell;
     for (size_t i = 0; i < (only ? 1 : COUNT_OF(cells)); i++)
@@ -171,8 +210,12 @@ static bool fill_report(const Bench *bench, Arena *arena) {
 }
 
 static bool run(const Options *options, Arena *arena, Error *error) {
-    json_t *report = json_pack("{ss so s[]}", "isa", isa_name(options->train.isa), "threads",
-                               json_count(options->train.threads), "timings");
+    const Isa isa = options->train.isa;
+    json_t *report = json_pack("{ss so ss so so s[]}", "isa", isa_name(isa), "threads",
+                               json_count(options->train.threads), "precision",
+                               options->precision ? options->precision : "f32", "core_peak_gflops",
+                               in_billions(peak_flops(isa)), "core_memory_gb_per_s",
+                               in_billions(peak_bandwidth(isa)), "timings");
     if (!report) return FAIL_NO_MEMORY(error);
     if (fill_report(&(Bench){options, report, error}, arena))
         return console_print(options, report, error);
@@ -187,6 +230,6 @@ const Command bench_command = {
                "With no model, it times the published 5x350 network with each cell.",
     .example = "eddy bench --work train --layers 2 --hidden 64 --window 32",
     .most_arguments = 1,
-    .flags = {flags, network_flags},
+    .flags = {flags, network_flags, precision_flags},
     .run = run,
 };

@@ -26,6 +26,11 @@ const Flag file_flags[] = {
     {0},
 };
 
+const Flag precision_flags[] = {
+    {"precision", "f32|f16|int8", FLAG_CHOICE, OPTION(precision), .help = "of the weights"},
+    {0},
+};
+
 const Flag role_flags[] = {
     {"targets", "COLS", FLAG_TEXT, OPTION(roles.targets),
      .help = "columns to predict (default: all numbers but the controls)"},
@@ -118,13 +123,13 @@ bool command_set(const Command *command, const char *name, const char *text, Opt
 static const char *value_text(Arena *arena, const Flag *flag, const void *field, size_t index) {
     const TextList *list = field;
     const size_t *count = field;
-    const double *real = field;
+    const double *number = field;
     if (index && flag->type != FLAG_LIST) return NULL;
     switch (flag->type) {
     case FLAG_SWITCH: return *(const bool *)field ? "" : NULL;
     case FLAG_LIST: return index < list->count ? list->items[index] : NULL;
     case FLAG_COUNT: return *count == OPEN ? NULL : arena_printf(arena, "%zu", *count);
-    case FLAG_REAL: return isnan(*real) ? NULL : arena_printf(arena, "%.15g", *real);
+    case FLAG_REAL: return isnan(*number) ? NULL : arena_printf(arena, "%.15g", *number);
     default: return *(const char *const *)field;
     }
 }

@@ -35,7 +35,7 @@ extern const Command simulate_command, train_command, eval_command, compare_comm
     predict_command, forecast_command, info_command, bench_command;
 
 // Tables that several commands share.
-extern const Flag file_flags[], role_flags[], network_flags[];
+extern const Flag file_flags[], precision_flags[], role_flags[], network_flags[];
 
 // `argv[0]` is the command's name. Sets `wants_help` and stops at --help.
 bool command_parse(const Command *command, int argc, char **argv, Options *options,

@@ -131,7 +131,7 @@ static bool play_all(const Options *options, Scribe *scribe, Remarks *remarks) {
     const eddy_stream_options stream = {.threads = options->train.threads,
                                         .window = options->window == OPEN ? EDDY_MODEL_WINDOW
                                                                           : (long)options->window,
-                                        .dispersion = job->dispersion};
+                                        .dispersion = (float)job->dispersion};
     const Performance performance = {&model,  job->data, stream, job->fixed_controls,
                                      receive, scribe};
     for (size_t first = 0; first < job->passage_count && !scribe->failed;

@@ -32,10 +32,11 @@ bool check_outputs(const Options *options, Error *error) {
     return chart_check_path(options->plot, error) && check_output(options, options->plot, error);
 }
 
-bool open_model_and_data(const Options *options, ModelFile *file, Dataset *data, Arena *arena,
-                         Error *error) {
+bool open_model_and_data(const Options *options, ModelFile *file, Precision precision,
+                         Dataset *data, Arena *arena, Error *error) {
     const DataFiles files = data_files(options, 1);
     return check_outputs(options, error) &&
-           model_file_read(file, arena, options->arguments.items[0], files.notices, error) &&
+           model_file_read_as(file, arena, options->arguments.items[0], precision, files.notices,
+                              error) &&
            dataset_open_as(data, arena, &files, &file->model.schema, error);
 }

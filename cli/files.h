@@ -12,7 +12,7 @@ DataFiles data_files(const Options *options, size_t first);
 bool check_outputs(const Options *options, Error *error);
 
 // The first argument as a model, and the rest as data for it.
-bool open_model_and_data(const Options *options, ModelFile *file, Dataset *data, Arena *arena,
-                         Error *error);
+bool open_model_and_data(const Options *options, ModelFile *file, Precision precision,
+                         Dataset *data, Arena *arena, Error *error);
 
 #endif

@@ -91,7 +91,8 @@ static bool find_known_rows(const History *history, size_t index, size_t warmup,
 static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile file;
     Dataset data;
-    if (!open_model_and_data(options, &file, &data, arena, error)) return false;
+    if (!open_model_and_data(options, &file, precision_of(options), &data, arena, error))
+        return false;
     const Schema *schema = &data.schema;
     if (!schema->feedback)
         return FAIL(error, "%s is not fed its own outputs, so it cannot forecast; use predict",
@@ -130,6 +131,6 @@ const Command forecast_command = {
                "next.safetensors",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {estimate_flags, flags, file_flags},
+    .flags = {estimate_flags, flags, file_flags, precision_flags},
     .run = run,
 };

@@ -4,6 +4,8 @@
 
 #include "train/settings.h"
 
+#include <string.h>
+
 typedef struct {
     const char **items;
     size_t count;
@@ -12,7 +14,7 @@ typedef struct {
 // As in TrainSettings, what was not given is OPEN, NaN or NULL.
 typedef struct {
     TextList arguments;
-    const char *output, *plot, *device;
+    const char *output, *plot, *device, *precision;
     bool json, quiet;
     TrainSettings train; // also has the seed, the threads and the instruction set of any command
 
@@ -37,6 +39,11 @@ typedef struct {
     size_t features, streams;
     double seconds;
 } Options;
+
+static inline Precision precision_of(const Options *options) {
+    if (!options->precision || strcmp(options->precision, "f32") == 0) return PRECISION_F32;
+    return strcmp(options->precision, "f16") == 0 ? PRECISION_F16 : PRECISION_INT8;
+}
 
 static inline size_t or_else(size_t value, size_t fallback) {
     return value == OPEN ? fallback : value;

@@ -5,7 +5,7 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile file;
     Dataset data;
     Part inputs;
-    if (!open_model_and_data(options, &file, &data, arena, error) ||
+    if (!open_model_and_data(options, &file, precision_of(options), &data, arena, error) ||
         !part_create(&inputs, arena, &data, NULL, schema_first_input(&data.schema), error))
         return false;
     Range *rows = ARENA_ARRAY(arena, data.run_count, Range);
@@ -31,6 +31,6 @@ const Command predict_command = {
     .example = "eddy predict weather.safetensors today.csv -o estimates.csv",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {estimate_flags, file_flags},
+    .flags = {estimate_flags, file_flags, precision_flags},
     .run = run,
 };

@@ -22,9 +22,15 @@ typedef struct {
     const char *training; // the settings and the outcome, as JSON; or NULL
 } ModelFile;
 
-// Also reads a bare PyTorch state_dict of `rnn.*` and `head.*` tensors.
-bool model_file_read(ModelFile *file, Arena *arena, const char *path, Notices notices,
-                     Error *error);
+// Also reads a bare PyTorch state_dict of `rnn.*` and `head.*` tensors. A model with narrow weights
+// can only be run.
+bool model_file_read_as(ModelFile *file, Arena *arena, const char *path, Precision precision,
+                        Notices notices, Error *error);
+
+static inline bool model_file_read(ModelFile *file, Arena *arena, const char *path, Notices notices,
+                                   Error *error) {
+    return model_file_read_as(file, arena, path, PRECISION_F32, notices, error);
+}
 
 bool model_file_write(const ModelFile *file, const char *path, Error *error);
 

@@ -11,6 +11,7 @@ typedef struct {
     Arena *arena;  // for the model
     Arena scratch; // for the file
     Safetensors contents;
+    Precision precision;
     bool *used; // for each tensor
     Error *error;
 } Reader;
@@ -139,7 +140,9 @@ static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, s
             if (!tensor) return false;
             largest = size_max(largest, tensor_count(tensor));
         }
-    network->parameters = ARENA_ARRAY(reader->arena, network->size, float);
+    const bool narrow = reader->precision != PRECISION_F32;
+    network->parameters =
+        ARENA_ARRAY(narrow ? &reader->scratch : reader->arena, network->size, float);
     float *plain = ARENA_ARRAY(&reader->scratch, largest, float);
     if (!network->parameters || !plain) return FAIL_NO_MEMORY(reader->error);
     for (size_t l = 0; l < count; l++)
@@ -148,7 +151,8 @@ static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, s
             if (!read_weights(reader, tensor, 0, tensor_count(tensor), plain)) return false;
             piece_pack(&network->layers[l], piece, plain, network->parameters);
         }
-    return true;
+    return !narrow ||
+           network_narrow(network, reader->arena, network, reader->precision, reader->error);
 }
 
 static void release_json(void *value) {
@@ -316,10 +320,10 @@ static bool read_contents(Reader *reader, ModelFile *file, bool bare) {
     return true;
 }
 
-bool model_file_read(ModelFile *file, Arena *arena, const char *path, Notices notices,
-                     Error *error) {
+bool model_file_read_as(ModelFile *file, Arena *arena, const char *path, Precision precision,
+                        Notices notices, Error *error) {
     *file = (ModelFile){0};
-    Reader reader = {.arena = arena, .error = error};
+    Reader reader = {.arena = arena, .precision = precision, .error = error};
     bool read = safetensors_open(&reader.contents, &reader.scratch, path, error);
     if (read) {
         const bool bare = !safetensors_metadata(&reader.contents, "eddy_format");

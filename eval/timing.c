@@ -59,19 +59,6 @@ static void run_frame(void *context) {
     eddy_stream_step(frame->stream, frame->inputs, frame->outputs);
 }
 
-// Gives each run's particles a Gaussian cloud of places.
-static bool scatter(eddy_stream *stream, Arena *arena, size_t runs, size_t coordinates,
-                    Error *error) {
-    const float *random = random_values(arena, coordinates);
-    double *places = ARENA_ARRAY(arena, coordinates, double);
-    if (!random || !places) return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < coordinates; i++)
-        places[i] = random[i];
-    for (size_t run = 0; run < runs; run++)
-        eddy_stream_observe(stream, run, places, places);
-    return true;
-}
-
 bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options options,
                  double seconds, Error *error) {
     Schema schema = model->model.schema;
@@ -80,12 +67,51 @@ bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options op
     Frame frame = {stream_create(&arena, model, options, error),
                    random_values(&arena, options.runs * schema_inputs(&schema)),
                    ARENA_ARRAY(&arena, options.runs * schema_outputs(&schema), float)};
-    const bool timed = frame.stream && arena_check(&arena, error) &&
-                       (!schema.per_particle || scatter(frame.stream, &arena, options.runs,
-                                                        schema_outputs(&schema), error)) &&
-                       time_calls(timing, run_frame, &frame, seconds, error);
+    const bool ready = frame.stream && arena_check(&arena, error);
+    for (size_t run = 0; ready && run < options.runs; run++)
+        eddy_group_add(frame.stream, schema.particles, frame.inputs, NULL);
+    const bool timed = ready && time_calls(timing, run_frame, &frame, seconds, error);
     arena_free(&arena);
     return timed;
+}
+
+size_t frame_multiply_adds(const Network *network, size_t window) {
+    size_t count = 0;
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const Layer *layer = &network->layers[l];
+        const size_t ages = l < network_head_start(network) ? size_max(window, 1) : 1;
+        const size_t with_state = layer->shape.recurrent ? ages - (window > 0) : 0;
+        count += piece_rows(layer) * (ages * layer->inputs + with_state * layer->width);
+    }
+    return count;
+}
+
+typedef struct {
+    const char *path;
+    eddy_load_options options;
+    eddy_error error;
+    bool failed;
+} Launch;
+
+static void launch(void *context) {
+    Launch *self = context;
+    eddy_model *model = eddy_load(self->path, self->options, &self->error);
+    eddy_stream *stream =
+        model ? eddy_stream_create(model, eddy_default_stream_options(), &self->error) : NULL;
+    self->failed |= !stream;
+    if (stream) {
+        eddy_group_add(stream, eddy_info(model).particles, NULL, NULL);
+        eddy_stream_advance(stream);
+    }
+    eddy_stream_free(stream);
+    eddy_model_free(model);
+}
+
+bool time_loading(Timing *timing, const char *path, Precision precision, double seconds,
+                  Error *error) {
+    Launch context = {path, {(eddy_precision)precision}};
+    return time_calls(timing, launch, &context, seconds, error) &&
+           (!context.failed || FAIL(error, "%s", context.error.message));
 }
 
 typedef struct {

@@ -20,4 +20,12 @@ bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options op
 bool time_training(Timing *timing, const Network *network, BackendOptions options, double seconds,
                    Error *error);
 
+// The multiply-adds that a frame executes for one sequence. The youngest state has no recurrent
+// ones.
+size_t frame_multiply_adds(const Network *network, size_t window);
+
+// From eddy_load to the first output.
+bool time_loading(Timing *timing, const char *path, Precision precision, double seconds,
+                  Error *error);
+
 #endif

@@ -22,7 +22,7 @@ static int run(const eddy_model *model, eddy_stream *stream) {
     float *outputs = inputs + info.inputs;
     while (read_row(inputs, info.inputs)) {
         if (eddy_stream_step(stream, inputs, outputs) & EDDY_NOT_FINITE)
-            eddy_stream_reset(stream, 0, info.particles);
+            eddy_stream_reset(stream, 0);
         for (size_t i = 0; i < info.outputs; i++)
             printf("%g%c", outputs[i], i + 1 < info.outputs ? ' ' : '\n');
     }
@@ -32,7 +32,7 @@ static int run(const eddy_model *model, eddy_stream *stream) {
 
 int main(int argc, char **argv) {
     eddy_error error = {"usage: example MODEL < ROWS"};
-    eddy_model *model = argc == 2 ? eddy_load(argv[1], &error) : NULL;
+    eddy_model *model = argc == 2 ? eddy_load(argv[1], eddy_default_load_options(), &error) : NULL;
     eddy_stream *stream =
         model ? eddy_stream_create(model, eddy_default_stream_options(), &error) : NULL;
     if (!stream) fprintf(stderr, "%s\n", error.message);

@@ -1,12 +1,13 @@
 /* eddy: runs trained recurrent models from C or C++.
  *
  *     eddy_error error;
- *     eddy_model *model = eddy_load("model.safetensors", &error);
+ *     eddy_model *model = eddy_load("model.safetensors", eddy_default_load_options(), &error);
  *     eddy_stream *stream = eddy_stream_create(model, eddy_default_stream_options(), &error);
  *     eddy_stream_step(stream, inputs, outputs);    once for each row
  *
  * All values are in the data's own units. A model is read-only, and threads may share it. A stream
- * belongs to one thread at a time, and allocates nothing after it is created.
+ * belongs to one thread at a time. Once it exists, no call on it allocates or prints, and none
+ * locks or starts a thread unless `threads` is above 1.
  */
 #ifndef EDDY_H
 #define EDDY_H
@@ -18,7 +19,7 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(_WIN32)
 #define EDDY_API __attribute__((visibility("default")))
 #else
 #define EDDY_API
@@ -29,16 +30,11 @@ extern "C" {
 typedef struct eddy_model eddy_model;
 typedef struct eddy_stream eddy_stream;
 
-/* A function that returns NULL says why here, in one line. The pointer to it may be NULL. */
-typedef struct {
-    char message[1024];
-} eddy_error;
-
 /* What a call met, as bits; 0 if all is well. */
 typedef unsigned eddy_status;
 enum {
-    EDDY_NOT_FINITE = 1,   /* NaN or infinity: reset that run. The others are unharmed. */
-    EDDY_OUT_OF_RANGE = 2, /* an input far outside those of the training data */
+    EDDY_NOT_FINITE = 1,  /* NaN or infinity: reset that run. The others are unharmed. */
+    EDDY_OUT_OF_RANGE = 2 /* an input far outside those of the training data */
 };
 
 typedef struct {
@@ -51,54 +47,108 @@ typedef struct {
     bool feedback;     /* the output estimates the next row's targets, not this row's */
     bool per_particle; /* it takes any number of particles, and needs their positions */
     double dt;         /* the time from row to row; 0 if unknown */
-    /* The targets' names, then the controls'. NULL if the file has none. Lives with the model. */
+    /* The targets' names, then the controls'. NULL if the model has none. Lives with the model. */
     const char *const *names;
 } eddy_model_info;
 
-EDDY_API eddy_model *eddy_load(const char *path, eddy_error *error);
-EDDY_API void eddy_model_free(eddy_model *model); /* after its streams; NULL is fine */
 EDDY_API eddy_model_info eddy_info(const eddy_model *model);
+
+/* ---- Streams ---- */
 
 enum { EDDY_MODEL_WINDOW = -1 };
 
 typedef struct {
-    size_t runs;    /* independent runs, stepped as one batch */
-    size_t threads; /* 1 starts no thread and takes no lock */
+    size_t runs;    /* independent series or groups of particles, stepped as one batch */
+    size_t threads; /* OpenMP's */
     /* 0 carries the state on. N gives what a run from a zero state over the last N rows gives. */
     long window;
     /* Draws the particles' predicted x velocities to their mean: v' = mean + d (v - mean). It acts
      * on what you read and on the positions, not on what is fed back. 1 changes nothing. */
-    double dispersion;
-    size_t particles; /* the most in a run, for a per-particle model; 0 for as many as it was
-                         trained with */
+    float dispersion;
+    size_t particles; /* room in each run of a per-particle model; 0 for as many as in training */
 } eddy_stream_options;
 
 /* One run, one thread, the model's own mode. */
 EDDY_API eddy_stream_options eddy_default_stream_options(void);
 
+/* A stream in your own memory, of any alignment, which must stay in place. There is nothing to
+ * free. The size is 0, and the stream NULL, for options that are not valid or too little memory. */
+EDDY_API size_t eddy_stream_size(const eddy_model *model, eddy_stream_options options);
+EDDY_API eddy_stream *eddy_stream_init(const eddy_model *model, eddy_stream_options options,
+                                       void *memory, size_t size);
+
+/* Starts one run afresh. A group keeps its number of particles, but must be observed again. */
+EDDY_API void eddy_stream_reset(eddy_stream *stream, size_t run);
+
+/* Open loop: reads [runs, inputs] and writes [runs, outputs]; or [steps, ...] of each. */
+EDDY_API eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *outputs);
+EDDY_API eddy_status eddy_stream_run(eddy_stream *stream, size_t steps, const float *inputs,
+                                     float *outputs);
+
+/* Closed loop. Each run holds a current row. eddy_stream_advance reads it, and replaces its targets
+ * with the model's output, so advancing again forecasts. Before that, you may put in what you know.
+ * The controls stay until they are set again. `positions` is for particles, or NULL. */
+EDDY_API eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *targets,
+                                         const float *positions);
+EDDY_API eddy_status eddy_stream_control(eddy_stream *stream, size_t run, const float *controls);
+EDDY_API eddy_status eddy_stream_advance(eddy_stream *stream);
+EDDY_API void eddy_stream_targets(const eddy_stream *stream, size_t run, float *targets);
+
+/* Whether this run is one that made the last step report EDDY_NOT_FINITE. */
+EDDY_API bool eddy_stream_failed(const eddy_stream *stream, size_t run);
+
+/* A run's whole state, for this model and a stream with the same window and room for particles.
+ * Restoring refuses a state of any other size. */
+EDDY_API size_t eddy_stream_state_size(const eddy_stream *stream);
+EDDY_API void eddy_stream_save(const eddy_stream *stream, size_t run, void *state);
+EDDY_API bool eddy_stream_restore(eddy_stream *stream, size_t run, const void *state, size_t size);
+
+/* ---- Groups of particles ---- */
+
+/* The runs of a particle model start empty. This starts a group in the first empty one, from
+ * [count, targets] of each, which may be NULL for zeros. Its controls start at zero. Returns the
+ * run, or -1 if none is empty or there is no room for `count`. */
+EDDY_API long eddy_group_add(eddy_stream *stream, size_t count, const float *positions,
+                             const float *velocities);
+EDDY_API void eddy_group_remove(eddy_stream *stream, size_t run);
+EDDY_API size_t eddy_group_size(const eddy_stream *stream, size_t run); /* 0 if it is empty */
+
+/* Where the particles are after `share` of the next step, from 0 to 1, for your own frame rate. */
+EDDY_API void eddy_group_positions(const eddy_stream *stream, size_t run, float share,
+                                   float *positions);
+
+/* ---- The library alone: a model that is exported as C lacks these ---- */
+
+/* A function that returns NULL says why here, in one line. The pointer to it may be NULL. */
+typedef struct {
+    char message[1024];
+} eddy_error;
+
+/* Of the weights. `eddy eval --precision` shows what the narrow ones cost in accuracy. */
+typedef enum { EDDY_F32, EDDY_F16, EDDY_INT8 } eddy_precision;
+
+typedef struct {
+    eddy_precision precision;
+} eddy_load_options;
+
+EDDY_API eddy_load_options eddy_default_load_options(void);
+EDDY_API eddy_model *eddy_load(const char *path, eddy_load_options options, eddy_error *error);
+EDDY_API void eddy_model_free(eddy_model *model); /* after its streams; NULL is fine */
+
+/* A stream on the heap. */
 EDDY_API eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_options options,
                                          eddy_error *error);
 EDDY_API void eddy_stream_free(eddy_stream *stream); /* NULL is fine */
 
-/* Starts one run afresh, with this many real particles: at least 1, at most the stream's. */
-EDDY_API void eddy_stream_reset(eddy_stream *stream, size_t run, size_t particles);
+/* In double precision, for values far from zero. The pointers stay valid for the stream's life. */
+EDDY_API eddy_status eddy_stream_observe_f64(eddy_stream *stream, size_t run, const double *targets,
+                                             const double *positions);
+EDDY_API eddy_status eddy_stream_control_f64(eddy_stream *stream, size_t run,
+                                             const double *controls);
+EDDY_API const double *eddy_stream_targets_f64(const eddy_stream *stream, size_t run);
+EDDY_API const double *eddy_group_positions_f64(const eddy_stream *stream, size_t run);
 
-/* Open loop: reads [runs, inputs] and writes [runs, outputs]. */
-EDDY_API eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *outputs);
-
-/* Closed loop, and double precision for data with large offsets.
- *
- * Each run holds a current row. eddy_stream_advance reads it, and replaces its targets with the
- * model's output, so advancing again forecasts. Before that, you may put in what you know. The
- * controls stay until they are set again. Positions, which may be NULL, move by dt * velocity. */
-EDDY_API eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const double *targets,
-                                         const double *positions);
-EDDY_API eddy_status eddy_stream_control(eddy_stream *stream, size_t run, const double *controls);
-EDDY_API eddy_status eddy_stream_advance(eddy_stream *stream);
-
-/* The current row's `outputs` values. The pointers stay valid for the stream's life. */
-EDDY_API const double *eddy_stream_targets(const eddy_stream *stream, size_t run);
-EDDY_API const double *eddy_stream_positions(const eddy_stream *stream, size_t run);
+/* ---- End of the library's part ---- */
 
 #ifdef __cplusplus
 }

@@ -2,15 +2,24 @@
 #include "data/model_file.h"
 #include "infer/runtime.h"
 
-eddy_model *eddy_load(const char *path, eddy_error *error) {
+_Static_assert((int)EDDY_F16 == PRECISION_F16 && (int)EDDY_INT8 == PRECISION_INT8, "one numbering");
+
+eddy_load_options eddy_default_load_options(void) {
+    return (eddy_load_options){EDDY_F32};
+}
+
+eddy_model *eddy_load(const char *path, eddy_load_options options, eddy_error *error) {
     Arena arena = {0};
     Error cause;
     ModelFile file;
+    Isa isa;
     eddy_model *model = ARENA_NEW(&arena, eddy_model);
-    if (!arena_check(&arena, &cause) || !isa_select(&model->isa, &cause) ||
-        !model_file_read(&file, &arena, path, (Notices){0}, &cause))
+    if (!arena_check(&arena, &cause) || !isa_select(&isa, &cause) ||
+        ((unsigned)options.precision > EDDY_INT8 && !FAIL(&cause, "there is no such precision")) ||
+        !model_file_read_as(&file, &arena, path, (Precision)options.precision, (Notices){0},
+                            &cause))
         return eddy_give_up(&arena, &cause, error);
-    model->model = file.model;
+    *model = eddy_borrow(&file.model, isa);
     model->arena = arena;
     return model;
 }

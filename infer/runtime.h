@@ -1,20 +1,20 @@
-// What stands behind eddy.h's handles, for the parts of eddy that hold a model in memory.
+// What stands behind eddy.h's model handle, for the parts of eddy that hold a model in memory.
 #ifndef INFER_RUNTIME_H
 #define INFER_RUNTIME_H
 
 #include "infer/eddy.h"
+#include "nn/layer.h"
 #include "nn/model.h"
 
 struct eddy_model {
     Model model;
     Isa isa;
+    const NarrowKernels *narrow;
     Arena arena; // empty where the model is borrowed
 };
 
 // A handle on a model that the caller keeps alive.
-static inline eddy_model eddy_borrow(const Model *model, Isa isa) {
-    return (eddy_model){.model = *model, .isa = isa};
-}
+eddy_model eddy_borrow(const Model *model, Isa isa);
 
 // eddy_stream_create, in the caller's arena.
 eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,

@@ -1,53 +1,73 @@
 #include "infer/stack.h"
 
+#include <string.h>
+
 // With this many rows each, threads do better to share the weights than to share the rows.
 enum { ROWS_FOR_A_THREAD = 96 };
 
-bool stack_create(Stack *stack, Arena *arena, const Network *network, Isa isa, size_t sequences,
-                  size_t window, Error *error) {
-    *stack = (Stack){.network = network,
-                     .kernels = kernels_for(isa),
-                     .sequences = sequences,
-                     .ages = size_max(window, 1),
-                     .shift = window ? sequences : 0,
-                     .states = ARENA_ARRAY(arena, network->layer_count, LayerState)};
-    if (!stack->states) return FAIL_NO_MEMORY(error);
-    const size_t rows = stack->ages * sequences, head_start = network_head_start(network);
-    for (size_t l = 0; l < network->layer_count; l++) {
-        const Layer *layer = &network->layers[l];
-        const size_t state_rows = l < head_start ? rows + stack->shift : sequences;
-        LayerState *state = &stack->states[l];
-        for (size_t turn = 0; turn < 2; turn++) {
-            state->hidden[turn] = matrix_create(arena, state_rows, layer->blocks);
-            if (layer->shape.has_memory)
-                state->memory[turn] = matrix_create(arena, state_rows, layer->blocks);
-        }
+static LayerState lay_out_state(Space *space, const Layer *layer, size_t rows) {
+    LayerState state = {.stride = matrix_stride(rows)};
+    for (size_t turn = 0; turn < 2; turn++) {
+        state.hidden[turn] = turn && !layer->shape.recurrent
+                                 ? state.hidden[0]
+                                 : space_matrix(space, rows, layer->blocks).data;
+        if (layer->shape.has_memory)
+            state.memory[turn] = space_matrix(space, rows, layer->blocks).data;
     }
-    stack->input =
-        matrix_create(arena, round_up(rows, PANEL), panel_count(network->layers[0].inputs));
-    return arena_check(arena, error);
+    return state;
 }
 
-size_t stack_scratch_size(const Stack *stack) {
-    size_t size = 0;
-    for (size_t l = 0; l < stack->network->layer_count; l++)
-        size = size_max(
-            size, layer_scratch_size(&stack->network->layers[l], stack->ages * stack->sequences));
+Stack stack_lay_out(Space *space, const Network *network, size_t sequences, size_t window,
+                    size_t input_rows) {
+    const size_t ages = size_max(window, 1), rows = size_product(ages, sequences);
+    const Stack stack = {.network = network,
+                         .sequences = sequences,
+                         .ages = ages,
+                         .shift = window ? sequences : 0,
+                         .input = space_matrix(space, size_max(rows, input_rows),
+                                               panel_count(network->layers[0].inputs)),
+                         .states = space_array(space, network->layer_count, sizeof(LayerState))};
+    for (size_t l = 0; l < network->layer_count; l++) {
+        const LayerState state =
+            lay_out_state(space, &network->layers[l],
+                          l < network_head_start(network) ? rows + stack.shift : sequences);
+        if (stack.states) stack.states[l] = state;
+    }
+    return stack;
+}
+
+ScratchSize stack_scratch_size(const Stack *stack) {
+    ScratchSize size = {0, 0};
+    for (size_t l = 0; l < stack->network->layer_count; l++) {
+        const ScratchSize own =
+            layer_scratch_size(&stack->network->layers[l], stack->ages * stack->sequences);
+        size = (ScratchSize){size_max(size.least, own.least), size_max(size.best, own.best)};
+    }
     return size;
 }
 
-void stack_reset(const Stack *stack, size_t sequence) {
-    const size_t head_start = network_head_start(stack->network);
-    for (size_t l = 0; l < head_start; l++) {
+void stack_visit_state(const Stack *stack, size_t sequence,
+                       void (*visit)(void *context, float *line), void *context) {
+    for (size_t l = 0; l < stack->network->layer_count; l++) {
         const Layer *layer = &stack->network->layers[l];
         const LayerState *state = &stack->states[l];
-        for (size_t age = 0; age < stack->ages; age++) {
-            const size_t row = age * stack->sequences + sequence;
-            matrix_clear(matrix_from(state->hidden[stack->turn], row, 0), 1, layer->blocks);
-            if (layer->shape.has_memory)
-                matrix_clear(matrix_from(state->memory[stack->turn], row, 0), 1, layer->blocks);
-        }
+        for (size_t block = 0; layer->shape.recurrent && block < layer->blocks; block++)
+            for (size_t age = 0; age < stack->ages; age++) {
+                const size_t at =
+                    block * state->stride + (age * stack->sequences + sequence) * PANEL;
+                visit(context, state->hidden[stack->turn] + at);
+                if (layer->shape.has_memory) visit(context, state->memory[stack->turn] + at);
+            }
     }
+}
+
+static void clear_line(void *unused, float *line) {
+    (void)unused;
+    memset(line, 0, PANEL * sizeof *line);
+}
+
+void stack_reset(const Stack *stack, size_t sequence) {
+    stack_visit_state(stack, sequence, clear_line, NULL);
 }
 
 void stack_restart(Stack *stack, size_t sequences) {
@@ -57,43 +77,36 @@ void stack_restart(Stack *stack, size_t sequences) {
         stack_reset(stack, sequence);
 }
 
-void stack_spread_input(const Stack *stack, Range sequences) {
-    const Matrix own = matrix_from(stack->input, sequences.begin, 0);
-    for (size_t age = 1; age < stack->ages; age++)
-        matrix_copy(matrix_from(own, age * stack->sequences, 0), matrix_const(own),
-                    range_size(sequences), panel_count(stack->network->layers[0].inputs));
-}
-
-// Steps a layer over `rows` rows, and returns its output.
-static ConstMatrix step_layer(const Stack *stack, size_t l, ConstMatrix input, size_t rows,
-                              size_t shift, Team team, float *scratch) {
-    const Layer *layer = &stack->network->layers[l];
-    const LayerState *state = &stack->states[l];
-    CellTile all = {.hidden_before = state->hidden[stack->turn],
-                    .memory_before = state->memory[stack->turn],
-                    .hidden = matrix_from(state->hidden[!stack->turn], shift, 0)};
-    if (layer->shape.has_memory) all.memory = matrix_from(state->memory[!stack->turn], shift, 0);
-
-    const bool by_rows = rows >= team.size * ROWS_FOR_A_THREAD;
-    const Range own = team_share(by_rows ? team : TEAM_OF_ONE, rows);
-    const LayerStep step = {.input = const_matrix_from(input, own.begin, 0),
-                            .tile =
-                                tile_part(&all, layer->shape.gates, own, (Range){0, layer->blocks}),
-                            .fresh_rows = size_max(shift, own.begin) - own.begin};
-    layer_forward(stack->kernels, layer, stack->network->parameters, &step,
-                  team_share(by_rows ? TEAM_OF_ONE : team, layer->blocks), scratch);
-    team_wait(team);
-    return matrix_const(all.hidden);
-}
-
-ConstMatrix stack_step(const Stack *stack, Team team, float *scratch) {
-    const size_t rows = stack->ages * stack->sequences;
-    const size_t head_start = network_head_start(stack->network);
+ConstMatrix stack_step(const Stack *stack, const Kernels *kernels, Team team, Scratch scratch) {
+    const Network *network = stack->network;
+    const size_t head_start = network_head_start(network), turn = stack->turn;
+    size_t rows = stack->ages * stack->sequences, shift = stack->shift;
     ConstMatrix flow = matrix_const(stack->input);
-    for (size_t l = 0; l < head_start; l++)
-        flow = step_layer(stack, l, flow, rows, stack->shift, team, scratch);
-    flow = const_matrix_from(flow, rows - stack->sequences, 0); // the oldest
-    for (size_t l = head_start; l < stack->network->layer_count; l++)
-        flow = step_layer(stack, l, flow, stack->sequences, 0, team, scratch);
+    for (size_t l = 0; l < network->layer_count; l++) {
+        if (l == head_start) { // only the oldest go on
+            flow = const_matrix_from(flow, rows - stack->sequences, 0);
+            rows = stack->sequences;
+            shift = 0;
+        }
+        const Layer *layer = &network->layers[l];
+        const LayerState *state = &stack->states[l];
+        const bool by_rows = rows >= team.size * ROWS_FOR_A_THREAD;
+        const Range own = team_share(by_rows ? team : TEAM_OF_ONE, rows);
+        const size_t stride = state->stride, after = own.begin + shift;
+        const LayerStep step = {
+            .input = const_matrix_from(flow, own.begin, 0),
+            .tile = {.rows = range_size(own),
+                     .blocks = layer->blocks,
+                     .hidden_before = {state->hidden[turn] + own.begin * PANEL, stride},
+                     .memory_before =
+                         optional_part((Matrix){state->memory[turn], stride}, own.begin, 0),
+                     .hidden = {state->hidden[!turn] + after * PANEL, stride},
+                     .memory = optional_part((Matrix){state->memory[!turn], stride}, after, 0)},
+            .fresh_rows = size_max(shift, own.begin) - own.begin};
+        layer_forward(kernels, layer, network->parameters, &step,
+                      team_share(by_rows ? TEAM_OF_ONE : team, layer->blocks), scratch);
+        team_wait(team);
+        flow = (ConstMatrix){state->hidden[!turn] + shift * PANEL, stride};
+    }
     return flow;
 }

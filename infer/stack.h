@@ -8,39 +8,49 @@
 #define INFER_STACK_H
 
 #include "base/team.h"
+#include "infer/space.h"
 #include "nn/layer.h"
 
 typedef struct {
-    Matrix hidden[2], memory[2]; // before and after a step, by turns
+    float *hidden[2], *memory[2]; // before and after a step, by turns
+    size_t stride;
 } LayerState;
 
 typedef struct {
     const Network *network;
-    Kernels kernels;
     size_t sequences;
     size_t ages;  // 1 when streaming
     size_t shift; // the rows by which a step moves the state on; 0 when streaming
     size_t turn;
-    Matrix input;
+    Matrix input; // the caller writes a row for each sequence, then calls stack_spread_input
     LayerState *states;
 } Stack;
 
-bool stack_create(Stack *stack, Arena *arena, const Network *network, Isa isa, size_t sequences,
-                  size_t window, Error *error);
+// The input has room for at least `input_rows`.
+Stack stack_lay_out(Space *space, const Network *network, size_t sequences, size_t window,
+                    size_t input_rows);
 
-// The floats that each thread needs for a step.
-size_t stack_scratch_size(const Stack *stack);
+// For each thread.
+ScratchSize stack_scratch_size(const Stack *stack);
+
+// Calls `visit` on each line of 16 floats in a sequence's state.
+void stack_visit_state(const Stack *stack, size_t sequence,
+                       void (*visit)(void *context, float *line), void *context);
+
+void stack_reset(const Stack *stack, size_t sequence);
 
 // Resets all sequences, and goes on with this many: at most as many as at first.
 void stack_restart(Stack *stack, size_t sequences);
 
-void stack_reset(const Stack *stack, size_t sequence);
-
-// The caller writes a row of `input` for each sequence, padded to 16 rows, then calls this.
-void stack_spread_input(const Stack *stack, Range sequences);
+static inline void stack_spread_input(const Stack *stack, Range sequences) {
+    const Matrix own = matrix_from(stack->input, sequences.begin, 0);
+    for (size_t age = 1; age < stack->ages; age++)
+        matrix_copy(matrix_from(own, age * stack->sequences, 0), matrix_const(own),
+                    range_size(sequences), panel_count(stack->network->layers[0].inputs));
+}
 
 // For every member of a team. Returns the outputs, a row for each sequence.
-ConstMatrix stack_step(const Stack *stack, Team team, float *scratch);
+ConstMatrix stack_step(const Stack *stack, const Kernels *kernels, Team team, Scratch scratch);
 
 // For one thread, after the team has finished a step.
 static inline void stack_end_step(Stack *stack) {

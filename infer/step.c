@@ -7,31 +7,31 @@
 enum { PARTICLES_FOR_A_THREAD = 256 };
 
 static void disperse(const eddy_stream *stream, const Lane *lane) {
-    const size_t real = lane_real_targets(lane), axes = stream->model.schema.targets;
-    memcpy(lane->shown, lane->row, real * sizeof(double));
-    double mean = 0;
-    for (size_t x = 0; x < real; x += axes)
-        mean += lane->row[x] / (double)lane->track.items;
-    for (size_t x = 0; x < real; x += axes)
-        lane->shown[x] = mean + stream->options.dispersion * (lane->row[x] - mean);
+    const size_t count = lane_real_targets(lane), axes = stream->model.schema.targets;
+    memcpy(lane->shown, lane->row, count * sizeof(real));
+    real mean = 0;
+    for (size_t x = 0; x < count; x += axes)
+        mean += lane->row[x] / (real)lane->track.items;
+    for (size_t x = 0; x < count; x += axes)
+        lane->shown[x] = mean + stream->dispersion * (lane->row[x] - mean);
 }
 
 // Moves a lane on to the row that the model has estimated.
 static void finish_step(const eddy_stream *stream, Lane *lane) {
     const Model *model = &stream->model;
-    const size_t real = lane_real_targets(lane), targets = model->schema.targets;
-    for (size_t i = 0; model->schema.particles && i < real; i++)
-        lane->positions[i] += model->schema.dt * lane->shown[i];
-    double sum = 0;
-    for (size_t at = 0; at < real; at += targets)
+    const size_t count = lane_real_targets(lane), targets = model->schema.targets;
+    for (size_t i = 0; has_particles(&model->schema) && i < count; i++)
+        lane->positions[i] += (real)model->schema.dt * lane->shown[i];
+    real sum = 0;
+    for (size_t at = 0; at < count; at += targets)
         for (size_t i = 0; i < targets; i++) {
             const Scaling scaling = model->output_scaling[i];
-            const double scaled = (double)lane->output[at + i] + lane->linear[at + i];
+            const real scaled = (real)lane->output[at + i] + lane->linear[at + i];
             lane->row[at + i] = scaling.offset + scaling.scale * scaled;
             sum += scaled;
         }
-    lane->finite = isfinite(sum);
-    if (lane->shown != lane->row) disperse(stream, lane);
+    lane->failed = !isfinite(sum);
+    if (WITH_PARTICLES && lane->shown != lane->row) disperse(stream, lane);
 }
 
 static void start_step(Lane *lane) {
@@ -41,8 +41,8 @@ static void start_step(Lane *lane) {
 
 // The runs are the rows of one batch.
 static void advance_together(const eddy_stream *stream, Team team) {
-    const Stack *stack = stream->stacks;
-    const Range own = team_share(team, stream->options.runs);
+    const Stack *stack = stream->stack_count ? stream->stacks : NULL;
+    const Range own = team_share(team, stream->runs);
     for (size_t run = own.begin; run < own.end; run++) {
         start_step(&stream->lanes[run]);
         if (stack)
@@ -52,7 +52,8 @@ static void advance_together(const eddy_stream *stream, Team team) {
     if (stack) {
         stack_spread_input(stack, own);
         team_wait(team);
-        const ConstMatrix outputs = stack_step(stack, team, stream->workers[team.rank].scratch);
+        const ConstMatrix outputs =
+            stack_step(stack, &stream->kernels, team, stream->workers[team.rank].scratch);
         for (size_t run = own.begin; run < own.end; run++)
             matrix_get_row(outputs, run, stream->lanes[run].output,
                            lane_real_targets(&stream->lanes[run]));
@@ -66,6 +67,7 @@ static void advance_group(const eddy_stream *stream, size_t run, const Worker *w
     const Schema *schema = &stream->model.schema;
     const Stack *stack = &stream->stacks[run];
     Lane *lane = &stream->lanes[run];
+    if (!lane->track.items) return;
     if (team.rank == 0) start_step(lane);
     team_wait(team);
     const Group group = {lane->track.items, lane->positions, lane->input,
@@ -75,7 +77,7 @@ static void advance_group(const eddy_stream *stream, size_t run, const Worker *w
     team_wait(team);
     stack_spread_input(stack, team_share(team, group.count));
     team_wait(team);
-    const ConstMatrix outputs = stack_step(stack, team, worker->scratch);
+    const ConstMatrix outputs = stack_step(stack, &stream->kernels, team, worker->scratch);
     if (team.rank > 0) return;
     for (size_t i = 0; i < group.count; i++)
         matrix_get_row(outputs, i, lane->output + i * schema->targets, schema->targets);
@@ -85,28 +87,21 @@ static void advance_group(const eddy_stream *stream, size_t run, const Worker *w
 static void advance(void *context, Team team) {
     const eddy_stream *stream = context;
     const Schema *schema = &stream->model.schema;
-    if (!schema->per_particle || !stream->stack_count) {
+    if (!is_per_particle(schema) || !stream->stack_count) {
         advance_together(stream, team);
         return;
     }
-    const size_t runs = stream->options.runs;
+    const size_t runs = stream->runs;
     const bool shared = runs < team.size && schema->particles >= team.size * PARTICLES_FOR_A_THREAD;
     for (size_t run = shared ? 0 : team.rank; run < runs; run += shared ? 1 : team.size)
         advance_group(stream, run, &stream->workers[team.rank], shared ? team : TEAM_OF_ONE);
 }
 
 eddy_status eddy_stream_advance(eddy_stream *stream) {
-    team_run(stream->options.threads, advance, stream);
+    team_run(stream->threads, advance, stream);
     for (size_t i = 0; i < stream->stack_count; i++)
         stack_end_step(&stream->stacks[i]);
-    for (size_t run = 0; run < stream->options.runs; run++)
-        if (!stream->lanes[run].finite) return EDDY_NOT_FINITE;
+    for (size_t run = 0; run < stream->runs; run++)
+        if (stream->lanes[run].failed) return EDDY_NOT_FINITE;
     return 0;
-}
-
-void stream_network_input(const eddy_stream *stream, size_t run, size_t particle, float *input) {
-    const Schema *schema = &stream->model.schema;
-    const bool per_particle = schema->per_particle;
-    matrix_get_row(matrix_const(stream->stacks[per_particle ? run : 0].input),
-                   per_particle ? particle : run, input, network_inputs_for(schema));
 }

@@ -1,4 +1,5 @@
-// The inside of a stream, which stream.c sets up and step.c advances.
+// The inside of a stream. layout.c places it in memory, stream.c moves values in and out, step.c
+// advances it, and state.c saves it.
 #ifndef INFER_STREAM_H
 #define INFER_STREAM_H
 
@@ -7,36 +8,70 @@
 #include "nn/features.h"
 #include "nn/track.h"
 
-// One run.
+// One run. It is empty if its track has no items.
 typedef struct {
     Track track;
-    double *row;       // what the model reads next
-    double *shown;     // its targets after dispersion; the row itself if there is none
-    double *positions; // of particles
+    real *row;       // what the model reads next
+    real *shown;     // its targets after dispersion; the row itself if there is none
+    real *positions; // NULL for a series
     float *input, *linear, *output;
-    bool finite;
+    bool failed;
 } Lane;
 
 // One thread.
 typedef struct {
-    float *scratch;
+    Scratch scratch;
     FeatureBench features;
 } Worker;
 
 struct eddy_stream {
     Model model; // a copy, with the stream's window and number of particles
-    eddy_stream_options options;
+    Kernels kernels;
+    size_t runs, threads;
+    float dispersion;
     // One whose sequences are the runs; or, per particle, one for each run; or none.
     size_t stack_count;
     Stack *stacks;
     Lane *lanes;
     Worker *workers;
-    Arena arena; // empty in a caller's arena
+    Arena arena; // empty unless the stream owns its memory
 };
+
+static inline bool has_particles(const Schema *schema) {
+    return WITH_PARTICLES && schema->particles;
+}
+
+static inline bool is_per_particle(const Schema *schema) {
+    return WITH_PARTICLES && schema->per_particle;
+}
 
 static inline size_t lane_real_targets(const Lane *lane) {
     return lane->track.items * lane->track.model->schema.targets;
 }
+
+// The `real` values that a lane holds, one after another from `row`.
+static inline size_t lane_value_count(const Schema *schema) {
+    return schema_row_size(schema) + (has_particles(schema) ? 2 * schema_outputs(schema) : 0);
+}
+
+// Why these options are not valid, or NULL.
+const char *stream_options_fault(const eddy_model *model, eddy_stream_options options);
+
+// The bytes that a stream needs. A model for a microcontroller makes do with the least scratch.
+typedef struct {
+    size_t lines; // of 16 floats, which are the same on any machine
+    size_t other; // mostly pointers and sizes
+    ScratchSize scratch;
+} StreamSize;
+
+StreamSize stream_measure(const eddy_model *model, eddy_stream_options options);
+
+// Starts a run afresh with this many items; 0 empties it.
+void stream_restart(eddy_stream *stream, size_t run, size_t items);
+
+// These take what has been put into the lane's row as known, and check it.
+eddy_status lane_accept_targets(const Lane *lane);
+eddy_status lane_accept_controls(const Lane *lane);
 
 // What the network read in the last step, for a run or for one of its particles.
 void stream_network_input(const eddy_stream *stream, size_t run, size_t particle, float *input);

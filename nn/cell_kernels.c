@@ -5,14 +5,14 @@
 #include "nn/cells/plain.h"
 
 static const Cell cells[] = {
-    {"identity", &dense_shape, identity_forward, identity_backward},
-    {"tanh", &dense_shape, tanh_forward, tanh_backward},
-    {"relu", &dense_shape, relu_forward, relu_backward},
-    {"sigmoid", &dense_shape, sigmoid_forward, sigmoid_backward},
-    {"elman", &elman_shape, elman_forward, elman_backward},
-    {"elman-relu", &elman_shape, elman_relu_forward, elman_relu_backward},
-    {"lstm", &lstm_shape, lstm_forward, lstm_backward},
-    {"gru", &gru_shape, gru_forward, gru_backward},
+    {"identity", &dense_shape, identity_forward, FOR_TRAINING(identity_backward)},
+    {"tanh", &dense_shape, tanh_forward, FOR_TRAINING(tanh_backward)},
+    {"relu", &dense_shape, relu_forward, FOR_TRAINING(relu_backward)},
+    {"sigmoid", &dense_shape, sigmoid_forward, FOR_TRAINING(sigmoid_backward)},
+    {"elman", &elman_shape, elman_forward, FOR_TRAINING(elman_backward)},
+    {"elman-relu", &elman_shape, elman_relu_forward, FOR_TRAINING(elman_relu_backward)},
+    {"lstm", &lstm_shape, lstm_forward, FOR_TRAINING(lstm_backward)},
+    {"gru", &gru_shape, gru_forward, FOR_TRAINING(gru_backward)},
 };
 
 static void drop_out(float *to, const float *from, size_t count, float chance, RandomKey key,
@@ -23,4 +23,4 @@ static void drop_out(float *to, const float *from, size_t count, float chance, R
         to[i] = from[i] * (random_bits32(key, first + (uint32_t)i) < threshold ? 0 : gain);
 }
 
-const CellKernels ISA_VARIANT(cell_kernels) = {cells, COUNT_OF(cells), drop_out};
+const CellKernels ISA_VARIANT(cell_kernels) = {cells, COUNT_OF(cells), FOR_TRAINING(drop_out)};

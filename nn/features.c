@@ -18,9 +18,19 @@ size_t feature_count(const Schema *schema) {
     return 3 * schema->targets + neighbour_sum_count(schema->targets) + 1 + place_count(schema);
 }
 
-FeatureBench feature_bench_create(Arena *arena, const Model *model, Isa isa) {
-    return (FeatureBench){model, isa, matrix_create(arena, network_inputs_for(&model->schema), 1),
-                          ARENA_ARRAY(arena, MOST_NEIGHBOURS, Neighbour)};
+size_t network_inputs_for(const Schema *schema) {
+    return schema->per_particle ? schema_item_inputs(schema) + feature_count(schema)
+                                : schema_inputs(schema);
+}
+
+size_t feature_bench_size(const Model *model) {
+    return network_inputs_for(&model->schema) * PANEL +
+           MOST_NEIGHBOURS * sizeof(Neighbour) / sizeof(float);
+}
+
+FeatureBench feature_bench_in(float *memory, const Model *model, Isa isa) {
+    const size_t stride = network_inputs_for(&model->schema) * PANEL;
+    return (FeatureBench){model, isa, {memory, stride}, (void *)(memory + stride)};
 }
 
 typedef struct {

@@ -53,11 +53,13 @@ typedef struct {
     Neighbour *neighbours;
 } FeatureBench;
 
-FeatureBench feature_bench_create(Arena *arena, const Model *model, Isa isa);
+// In floats.
+size_t feature_bench_size(const Model *model);
+FeatureBench feature_bench_in(float *memory, const Model *model, Isa isa);
 
 typedef struct {
     size_t count;
-    const double *positions;
+    const real *positions;
     const float *velocities, *controls; // scaled
 } Group;
 

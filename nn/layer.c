@@ -1,83 +1,118 @@
 #include "nn/layer.h"
 
 enum {
-    MOST_TILE_ROWS = 192,
+    MOST_BAND_ROWS = 192,
     TILE_LINES = 256, // of input sums, and as many recurrent: 32 KiB together
-    LEAST_TILE_BLOCKS = 2,
+    USUAL_LEAST_BLOCKS = 2,
 };
 
-static Matrix optional_part(Matrix m, size_t row, size_t panel) {
-    return m.data ? matrix_from(m, row, panel) : m;
+static bool is_quantized(const Layer *layer, LayerPiece weights) {
+    return WITH_NARROW && layer->precision[weights] == PRECISION_INT8 &&
+           weights < layer_piece_count(layer);
 }
 
-CellTile tile_part(const CellTile *tile, size_t gates, Range rows, Range blocks) {
-    const size_t row = rows.begin, block = blocks.begin;
-    return (CellTile){.rows = range_size(rows),
-                      .blocks = range_size(blocks),
-                      .gates = optional_part(tile->gates, row, block * gates),
-                      .recurrent = optional_part(tile->recurrent, row, block * gates),
-                      .hidden_before = optional_part(tile->hidden_before, row, block),
-                      .memory_before = optional_part(tile->memory_before, row, block),
-                      .hidden = matrix_from(tile->hidden, row, block),
-                      .memory = optional_part(tile->memory, row, block)};
+// The panels that the quantised input of these weights takes.
+static size_t quantized_panels(const Layer *layer, LayerPiece weights) {
+    return is_quantized(layer, weights) ? panel_count(int8_words(piece_columns(layer, weights)) + 1)
+                                        : 0;
 }
 
-size_t layer_scratch_size(const Layer *layer, size_t rows) {
-    const size_t least = size_min(rows, MOST_TILE_ROWS) * LEAST_TILE_BLOCKS * layer->shape.gates;
-    return 2 * size_min(size_max(least, TILE_LINES), rows * layer_panels(layer)) * PANEL;
+ScratchSize layer_scratch_size(const Layer *layer, size_t rows) {
+    const size_t band = size_min(rows, MOST_BAND_ROWS), block_lines = band * layer->shape.gates;
+    const size_t quantized =
+        band * (quantized_panels(layer, INPUT_WEIGHTS) + quantized_panels(layer, STATE_WEIGHTS));
+    const size_t best_lines = size_min(size_max(USUAL_LEAST_BLOCKS * block_lines, TILE_LINES),
+                                       layer->blocks * block_lines);
+    return (ScratchSize){(quantized + 2 * block_lines) * PANEL,
+                         (quantized + 2 * best_lines) * PANEL};
 }
 
-// sums = input W + b, for the panels from `panel` on.
-static Product affine(const Layer *layer, const float *parameters, LayerPiece weights, size_t panel,
-                      Matrix sums, ConstMatrix input, const CellTile *tile) {
-    return (Product){
-        .c = sums,
-        .a = input,
-        .b = const_matrix_from(piece_const_matrix(layer, weights, parameters), 0, panel),
-        .rows = tile->rows,
-        .depth = piece_columns(layer, weights),
-        .panels = tile->blocks * layer->shape.gates,
-        .bias = parameters + layer->offset[weights + 1] + panel * PANEL};
+// One of a layer's two products, for a band of rows and all of its panels.
+typedef struct {
+    void (*multiply)(const Product *product);
+    ConstMatrix input, weights;
+    const float *bias;
+    size_t rows, depth;
+} Affine;
+
+// Takes from the scratch memory what a quantised input needs.
+static inline Affine affine_of(const Kernels *kernels, const Layer *layer, const float *parameters,
+                               LayerPiece weights, ConstMatrix input, size_t rows,
+                               Scratch *scratch) {
+    Affine affine = {kernels->matrix->multiply,
+                     input,
+                     piece_const_matrix(layer, weights, parameters),
+                     parameters + layer->offset[weights + 1],
+                     rows,
+                     piece_columns(layer, weights)};
+    if (WITH_NARROW && layer->precision[weights] == PRECISION_F16)
+        affine.multiply = kernels->narrow->multiply_f16;
+    if (!is_quantized(layer, weights)) return affine;
+    const Matrix quantized = {scratch->data, rows * PANEL};
+    const size_t size = quantized.stride * quantized_panels(layer, weights);
+    *scratch = (Scratch){scratch->data + size, scratch->size - size};
+    kernels->narrow->quantize(quantized, input, rows, affine.depth);
+    affine.multiply = kernels->narrow->multiply_int8;
+    affine.input = matrix_const(quantized);
+    affine.depth = int8_words(affine.depth);
+    return affine;
 }
 
-static void forward_tile(Kernels kernels, const Layer *layer, const float *parameters,
-                         const LayerStep *step, Range rows, Range blocks, float *scratch) {
-    const size_t gates = layer->shape.gates, panel = blocks.begin * gates;
-    CellTile tile = tile_part(&step->tile, gates, rows, blocks);
-    const size_t stride = tile.rows * PANEL;
-    if (!tile.gates.data) tile.gates = (Matrix){scratch, stride};
-    if (!tile.recurrent.data)
-        tile.recurrent = (Matrix){scratch + tile.blocks * gates * stride, stride};
+// sums = input W + b, for these panels.
+static inline void affine_apply(const Affine *affine, Matrix sums, Range panels) {
+    affine->multiply(&(Product){.c = sums,
+                                .a = affine->input,
+                                .b = const_matrix_from(affine->weights, 0, panels.begin),
+                                .rows = affine->rows,
+                                .depth = affine->depth,
+                                .panels = range_size(panels),
+                                .bias = affine->bias + panels.begin * PANEL});
+}
 
-    const Product from_input = affine(layer, parameters, INPUT_WEIGHTS, panel, tile.gates,
-                                      const_matrix_from(step->input, rows.begin, 0), &tile);
-    kernels.matrix->multiply(&from_input);
-    if (layer->shape.recurrent) {
-        const size_t fresh = size_clamp(step->fresh_rows, rows.begin, rows.end) - rows.begin;
-        const Matrix state = matrix_from(step->tile.hidden_before, rows.begin + fresh, 0);
-        Product from_state =
-            affine(layer, parameters, STATE_WEIGHTS, panel, matrix_from(tile.recurrent, fresh, 0),
-                   matrix_const(state), &tile);
-        from_state.rows -= fresh;
-        kernels.matrix->multiply(&from_state);
-        if (fresh) {
-            from_state.c = tile.recurrent;
-            from_state.rows = fresh;
-            from_state.depth = 0;
-            kernels.matrix->multiply(&from_state);
+static size_t blocks_in_a_tile(size_t blocks, size_t block_lines, size_t scratch_size) {
+    const size_t room = scratch_size / (2 * (size_t)PANEL);
+    if (blocks * block_lines <= size_min(room, TILE_LINES)) return blocks;
+    const size_t fitting = TILE_LINES / block_lines;
+    return size_min(size_max(fitting - fitting % 4, USUAL_LEAST_BLOCKS), room / block_lines);
+}
+
+static inline void forward_band(const Kernels *kernels, const Layer *layer, const float *parameters,
+                                const LayerStep *step, Range rows, Range blocks, Scratch scratch) {
+    const size_t gates = layer->shape.gates, count = range_size(rows), stride = count * PANEL;
+    const size_t fresh = size_clamp(step->fresh_rows, rows.begin, rows.end) - rows.begin;
+    const Affine from_input =
+        affine_of(kernels, layer, parameters, INPUT_WEIGHTS,
+                  const_matrix_from(step->input, rows.begin, 0), count, &scratch);
+    // Without a state, it is never applied.
+    const ConstMatrix state =
+        matrix_const(optional_part(step->tile.hidden_before, rows.begin + fresh, 0));
+    const Affine from_state =
+        affine_of(kernels, layer, parameters, STATE_WEIGHTS, state, count - fresh, &scratch);
+
+    const size_t tile_blocks = blocks_in_a_tile(range_size(blocks), count * gates, scratch.size);
+    for (size_t block = blocks.begin; block < blocks.end; block += tile_blocks) {
+        const Range own = {block, size_min(block + tile_blocks, blocks.end)};
+        const Range panels = {own.begin * gates, own.end * gates};
+        CellTile tile = tile_part(&step->tile, gates, rows, own);
+        if (!tile.gates.data) tile.gates = (Matrix){scratch.data, stride};
+        if (!tile.recurrent.data)
+            tile.recurrent = (Matrix){scratch.data + range_size(panels) * stride, stride};
+        affine_apply(&from_input, tile.gates, panels);
+        if (layer->shape.recurrent)
+            affine_apply(&from_state, matrix_from(tile.recurrent, fresh, 0), panels);
+        if (layer->shape.recurrent && fresh) {
+            const Affine bias_alone = {kernels->matrix->multiply, state, from_state.weights,
+                                       from_state.bias,           fresh, 0};
+            affine_apply(&bias_alone, tile.recurrent, panels);
         }
+        kernels->cell->cells[layer->kind].forward(&tile);
     }
-    kernels.cell->cells[layer->kind].forward(&tile);
 }
 
-void layer_forward(Kernels kernels, const Layer *layer, const float *parameters,
-                   const LayerStep *step, Range blocks, float *scratch) {
-    const size_t all_rows = step->tile.rows, tile_rows = even_piece(all_rows, MOST_TILE_ROWS);
-    const size_t fitting = TILE_LINES / (tile_rows * layer->shape.gates);
-    const size_t tile_blocks = size_max(fitting - fitting % 4, LEAST_TILE_BLOCKS);
-    for (size_t row = 0; row < all_rows; row += tile_rows)
-        for (size_t block = blocks.begin; block < blocks.end; block += tile_blocks)
-            forward_tile(kernels, layer, parameters, step,
-                         (Range){row, size_min(row + tile_rows, all_rows)},
-                         (Range){block, size_min(block + tile_blocks, blocks.end)}, scratch);
+void layer_forward(const Kernels *kernels, const Layer *layer, const float *parameters,
+                   const LayerStep *step, Range blocks, Scratch scratch) {
+    const size_t rows = step->tile.rows, band = even_piece(rows, MOST_BAND_ROWS);
+    for (size_t row = 0; row < rows; row += band)
+        forward_band(kernels, layer, parameters, step, (Range){row, size_min(row + band, rows)},
+                     blocks, scratch);
 }

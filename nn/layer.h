@@ -8,10 +8,11 @@
 typedef struct {
     const MatrixKernels *matrix;
     const CellKernels *cell;
+    const NarrowKernels *narrow; // NULL will do for an f32 network
 } Kernels;
 
 static inline Kernels kernels_for(Isa isa) {
-    return (Kernels){matrix_kernels(isa), cell_kernels(isa)};
+    return (Kernels){matrix_kernels(isa), cell_kernels(isa), NULL};
 }
 
 typedef struct {
@@ -21,14 +22,39 @@ typedef struct {
     size_t fresh_rows; // this many rows at the start have a zero state, which spares a product
 } LayerStep;
 
-// The floats of scratch memory that each thread needs for steps of up to this many rows.
-size_t layer_scratch_size(const Layer *layer, size_t rows);
+// One thread's working memory.
+typedef struct {
+    float *data;
+    size_t size;
+} Scratch;
+
+// In floats. With less than `best`, a layer works in smaller tiles.
+typedef struct {
+    size_t least, best;
+} ScratchSize;
+
+// For steps of up to this many rows.
+ScratchSize layer_scratch_size(const Layer *layer, size_t rows);
 
 // Computes these blocks of units, from all of the input and all of the state before.
-void layer_forward(Kernels kernels, const Layer *layer, const float *parameters,
-                   const LayerStep *step, Range blocks, float *scratch);
+void layer_forward(const Kernels *kernels, const Layer *layer, const float *parameters,
+                   const LayerStep *step, Range blocks, Scratch scratch);
+
+static inline Matrix optional_part(Matrix m, size_t row, size_t panel) {
+    return m.data ? matrix_from(m, row, panel) : m;
+}
 
 // These rows and blocks of a tile. Matrices that are NULL stay so.
-CellTile tile_part(const CellTile *tile, size_t gates, Range rows, Range blocks);
+static inline CellTile tile_part(const CellTile *tile, size_t gates, Range rows, Range blocks) {
+    const size_t row = rows.begin, block = blocks.begin;
+    return (CellTile){.rows = range_size(rows),
+                      .blocks = range_size(blocks),
+                      .gates = optional_part(tile->gates, row, block * gates),
+                      .recurrent = optional_part(tile->recurrent, row, block * gates),
+                      .hidden_before = optional_part(tile->hidden_before, row, block),
+                      .memory_before = optional_part(tile->memory_before, row, block),
+                      .hidden = matrix_from(tile->hidden, row, block),
+                      .memory = optional_part(tile->memory, row, block)};
+}
 
 #endif

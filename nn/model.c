@@ -2,11 +2,6 @@
 
 #include "nn/features.h"
 
-size_t network_inputs_for(const Schema *schema) {
-    return schema->per_particle ? schema_item_inputs(schema) + feature_count(schema)
-                                : schema_inputs(schema);
-}
-
 bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error) {
     const size_t inputs = schema_item_inputs(schema);
     *model = (Model){.schema = *schema,
@@ -39,23 +34,6 @@ bool linear_path_create_diagonal(LinearPath *path, Arena *arena, const Schema *s
     *path = (LinearPath){1, round_up(schema_item_inputs(schema), PANEL),
                          ARENA_ARRAY(arena, schema->targets, float), true};
     return path->weights || FAIL_NO_MEMORY(error);
-}
-
-bool linear_path_shorten(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
-                         Error *error) {
-    const LinearPath whole = *path;
-    if (rows >= whole.rows) return true;
-    if (!linear_path_create(path, arena, schema, rows, error)) return false;
-    const size_t inputs = schema_item_inputs(schema), dropped = whole.rows - rows;
-    for (size_t target = 0; target < schema->targets; target++)
-        for (size_t row = 0; row < whole.rows; row++) {
-            const float *from = whole.weights + target * whole.stride + row * inputs;
-            float *to =
-                path->weights + target * path->stride + (size_max(row, dropped) - dropped) * inputs;
-            for (size_t i = 0; i < inputs; i++)
-                to[i] += from[i];
-        }
-    return true;
 }
 
 bool model_create_persistence(Model *model, Arena *arena, const Schema *schema,

@@ -11,15 +11,15 @@
 enum { MAX_WINDOW = 1 << 16, MAX_LINEAR_ROWS = 1024 };
 
 typedef struct {
-    double offset, scale; // value = offset + scale * scaled
+    real offset, scale; // value = offset + scale * scaled
 } Scaling;
 
-static inline float scaled_value(double value, Scaling scaling) {
+static inline float scaled_value(real value, Scaling scaling) {
     return (float)(value - scaling.offset) / (float)scaling.scale;
 }
 
 typedef struct {
-    double low, high;
+    real low, high;
 } Bounds;
 
 typedef struct {
@@ -68,18 +68,14 @@ bool linear_path_create(LinearPath *path, Arena *arena, const Schema *schema, si
 bool linear_path_create_diagonal(LinearPath *path, Arena *arena, const Schema *schema,
                                  Error *error);
 
-// The path that gives the same when only the last `rows` rows are seen, the oldest of them
-// standing in for all before it.
-bool linear_path_shorten(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,
-                         Error *error);
-
 // A model that repeats the last row's targets, around these offsets, to keep precision.
 bool model_create_persistence(Model *model, Arena *arena, const Schema *schema,
                               const Scaling *target_scaling, Error *error);
 
 // Whether a value lies outside its bounds by more than half of their span.
-static inline bool bounds_far_exceeded(Bounds bounds, double value) {
-    const double margin = (bounds.high - bounds.low) / 2 + 1e-6 * fabs(bounds.high);
+static inline bool bounds_far_exceeded(Bounds bounds, real value) {
+    const real size = bounds.high < 0 ? -bounds.high : bounds.high;
+    const real margin = (bounds.high - bounds.low) / 2 + size * 1e-6F;
     return value < bounds.low - margin || value > bounds.high + margin;
 }
 

@@ -1,5 +1,14 @@
 #include "nn/network.h"
 
+// Puts a layer's pieces at `offset`, and returns the offset after them.
+static size_t place_pieces(Layer *layer, size_t offset) {
+    for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
+        layer->offset[piece] = offset;
+        offset += piece_stride(layer, piece) * layer_panels(layer);
+    }
+    return offset;
+}
+
 bool network_plan(Network *network, Arena *arena, size_t inputs, const LayerPlan *plans,
                   size_t layer_count, Error *error) {
     if (layer_count > MAX_LAYERS)
@@ -18,10 +27,7 @@ bool network_plan(Network *network, Arena *arena, size_t inputs, const LayerPlan
                          .inputs = inputs,
                          .width = width,
                          .blocks = panel_count(width)};
-        for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
-            layer->offset[piece] = size;
-            size += piece_columns(layer, piece) * layer_panels(layer) * PANEL;
-        }
+        size = place_pieces(layer, size);
         inputs = width;
     }
     *network = (Network){.layer_count = layer_count, .layers = layers, .size = size};
@@ -33,6 +39,40 @@ bool network_create(Network *network, Arena *arena, size_t inputs, const LayerPl
     if (!network_plan(network, arena, inputs, plans, layer_count, error)) return false;
     network->parameters = ARENA_ARRAY(arena, network->size, float);
     return network->parameters || FAIL_NO_MEMORY(error);
+}
+
+static bool narrow_layer(const Layer *layer, float *packed, const Layer *wide,
+                         const float *wide_packed) {
+    bool fits = true;
+    for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
+        const Matrix to = piece_matrix(layer, piece, packed);
+        const ConstMatrix from = piece_const_matrix(wide, piece, wide_packed);
+        for (size_t panel = 0; panel < layer_panels(layer); panel++)
+            fits &= panel_narrow(to.data + panel * to.stride, from.data + panel * from.stride,
+                                 piece_columns(layer, piece), layer->precision[piece]);
+    }
+    return fits;
+}
+
+bool network_narrow(Network *narrow, Arena *arena, const Network *network, Precision precision,
+                    Error *error) {
+    const Network wide = *network;
+    Layer *layers = ARENA_ARRAY(arena, wide.layer_count, Layer);
+    if (!layers) return FAIL_NO_MEMORY(error);
+    size_t size = 0;
+    for (size_t l = 0; l < wide.layer_count; l++) {
+        const bool sensitive = precision == PRECISION_INT8 && (l == 0 || l + 1 == wide.layer_count);
+        layers[l] = wide.layers[l];
+        layers[l].precision[INPUT_WEIGHTS] = sensitive ? PRECISION_F16 : precision;
+        layers[l].precision[STATE_WEIGHTS] = precision;
+        size = place_pieces(&layers[l], size);
+    }
+    *narrow = (Network){wide.layer_count, layers, size, ARENA_ARRAY(arena, size, float)};
+    if (!narrow->parameters) return FAIL_NO_MEMORY(error);
+    for (size_t l = 0; l < wide.layer_count; l++)
+        if (!narrow_layer(&layers[l], narrow->parameters, &wide.layers[l], wide.parameters))
+            return FAIL(error, "layer %zu has a weight over 65504, which only f32 can hold", l);
+    return true;
 }
 
 // Where a row of the PyTorch tensor starts in the packed array. Its values lie a panel's row apart.
@@ -86,11 +126,4 @@ size_t network_parameter_count(const Network *network) {
             count += piece_rows(layer) * piece_columns(layer, piece);
     }
     return count;
-}
-
-size_t network_head_start(const Network *network) {
-    size_t start = network->layer_count;
-    while (start > 0 && !network->layers[start - 1].shape.recurrent)
-        start--;
-    return start;
 }

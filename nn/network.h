@@ -6,6 +6,7 @@
 #ifndef NN_NETWORK_H
 #define NN_NETWORK_H
 
+#include "base/narrow.h"
 #include "nn/cell.h"
 
 enum { MAX_LAYERS = 64, MAX_WIDTH = 1 << 16 };
@@ -22,8 +23,9 @@ typedef struct {
     CellKind kind;
     CellShape shape;
     size_t inputs, width;
-    size_t blocks;              // of 16 units
-    size_t offset[PIECE_COUNT]; // into the parameters, or into a gradient
+    size_t blocks;                    // of 16 units
+    size_t offset[PIECE_COUNT];       // into the parameters, or into a gradient
+    Precision precision[PIECE_COUNT]; // f32, except in a narrowed network
 } Layer;
 
 typedef struct {
@@ -41,6 +43,11 @@ bool network_plan(Network *network, Arena *arena, size_t inputs, const LayerPlan
 bool network_create(Network *network, Arena *arena, size_t inputs, const LayerPlan *plans,
                     size_t layer_count, Error *error);
 
+// A copy for inference alone, with narrow weights. With int8, the first layer's input weights and
+// the last layer's stay f16: they are few, and the most sensitive.
+bool network_narrow(Network *narrow, Arena *arena, const Network *network, Precision precision,
+                    Error *error);
+
 // PyTorch's initial values.
 void network_randomize(const Network *network, uint64_t seed);
 
@@ -48,7 +55,12 @@ void network_randomize(const Network *network, uint64_t seed);
 size_t network_parameter_count(const Network *network);
 
 // The index after the last recurrent layer. The layers from here on see one step at a time.
-size_t network_head_start(const Network *network);
+static inline size_t network_head_start(const Network *network) {
+    size_t start = network->layer_count;
+    while (start > 0 && !network->layers[start - 1].shape.recurrent)
+        start--;
+    return start;
+}
 
 static inline size_t layer_panels(const Layer *layer) {
     return layer->blocks * layer->shape.gates;
@@ -67,13 +79,17 @@ static inline size_t piece_columns(const Layer *layer, LayerPiece piece) {
     return piece == INPUT_WEIGHTS ? layer->inputs : piece == STATE_WEIGHTS ? layer->width : 1;
 }
 
+static inline size_t piece_stride(const Layer *layer, LayerPiece piece) {
+    return panel_storage(piece_columns(layer, piece), layer->precision[piece]);
+}
+
 static inline Matrix piece_matrix(const Layer *layer, LayerPiece piece, float *packed) {
-    return (Matrix){packed + layer->offset[piece], piece_columns(layer, piece) * PANEL};
+    return (Matrix){packed + layer->offset[piece], piece_stride(layer, piece)};
 }
 
 static inline ConstMatrix piece_const_matrix(const Layer *layer, LayerPiece piece,
                                              const float *packed) {
-    return (ConstMatrix){packed + layer->offset[piece], piece_columns(layer, piece) * PANEL};
+    return (ConstMatrix){packed + layer->offset[piece], piece_stride(layer, piece)};
 }
 
 // Between PyTorch's layout and an array laid out like the parameters.

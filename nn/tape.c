@@ -44,7 +44,7 @@ bool tape_prepare(Tape *tape, Arena *arena, size_t team_size, Error *error) {
         most_blocks = size_max(most_blocks, layer->blocks);
         most_panels = size_max(most_panels, layer_panels(layer));
         tape->scratch_size =
-            size_max(tape->scratch_size, layer_scratch_size(layer, tape->sequences));
+            size_max(tape->scratch_size, layer_scratch_size(layer, tape->sequences).best);
     }
     tape->input = matrix_create(arena, tape_rows(tape), panel_count(network->layers[0].inputs));
     tape->output_gradient = matrix_create(arena, tape_rows(tape), most_blocks);
@@ -107,7 +107,7 @@ static void drop_out(const Tape *tape, size_t l, size_t step, Range blocks, Matr
 }
 
 void tape_forward(const Tape *tape, Team team) {
-    float *scratch = tape->scratch + team.rank * tape->scratch_size;
+    const Scratch scratch = {tape->scratch + team.rank * tape->scratch_size, tape->scratch_size};
     for (size_t l = 0; l < tape->network->layer_count; l++) {
         const Layer *layer = &tape->network->layers[l];
         const LayerRecord *record = &tape->records[l];
@@ -117,7 +117,7 @@ void tape_forward(const Tape *tape, Team team) {
                 .input = const_matrix_from(input_of(tape, l), step * tape->sequences, 0),
                 .tile = tile_at(tape, l, step, (Range){0, layer->blocks}),
                 .fresh_rows = step == 0 && !tape->carries_state ? tape->sequences : 0};
-            layer_forward(tape->kernels, layer, tape->network->parameters, &work, blocks, scratch);
+            layer_forward(&tape->kernels, layer, tape->network->parameters, &work, blocks, scratch);
             if (record->drops)
                 drop_out(tape, l, step, blocks, record->output,
                          matrix_from(record->hidden, tape->sequences, 0));
@@ -180,14 +180,13 @@ static void backward_through_time(const Tape *tape, size_t l, Team team) {
 static void weight_gradient(const Tape *tape, const Layer *layer, LayerPiece weights, Range panels,
                             ConstMatrix input, ConstMatrix sums, size_t first_row,
                             float *gradient) {
-    tape->kernels.matrix->multiply(
+    tape->kernels.matrix->multiply_transposed(
         &(Product){.c = matrix_from(piece_matrix(layer, weights, gradient), 0, panels.begin),
                    .a = const_matrix_from(input, first_row, 0),
                    .b = const_matrix_from(sums, first_row, panels.begin),
                    .rows = piece_columns(layer, weights),
                    .depth = tape_rows(tape) - first_row,
-                   .panels = range_size(panels),
-                   .a_transposed = true});
+                   .panels = range_size(panels)});
 }
 
 static void bias_gradient(const Tape *tape, float *bias, Range panels, ConstMatrix sums,

@@ -6,13 +6,7 @@ size_t track_history_size(const Model *model) {
     return schema_items(&model->schema) * model->linear.stride;
 }
 
-Track track_create(Arena *arena, const Model *model, Isa isa) {
-    return (Track){.model = model,
-                   .kernels = matrix_kernels(isa),
-                   .history = ARENA_ARRAY(arena, track_history_size(model), float)};
-}
-
-static void scale(float *scaled, const double *values, const Scaling *scaling, size_t count) {
+static void scale(float *scaled, const real *values, const Scaling *scaling, size_t count) {
     for (size_t i = 0; i < count; i++)
         scaled[i] = scaled_value(values[i], scaling[i]);
 }
@@ -33,14 +27,14 @@ static void remember(const Track *track, float *history, const float *targets, s
             history[i] = history[i + width];
 }
 
-void track_read(Track *track, const double *row, float *input) {
+void track_read(Track *track, const real *row, float *input) {
     const Model *model = track->model;
     const Schema *schema = &model->schema;
     const size_t fed_back = schema_fed_back(schema);
-    const size_t real = track->items * fed_back, padded = schema_items(schema) * fed_back;
-    for (size_t at = 0; at < real; at += fed_back)
+    const size_t filled = track->items * fed_back, padded = schema_items(schema) * fed_back;
+    for (size_t at = 0; at < filled; at += fed_back)
         scale(input + at, row + at, model->input_scaling, fed_back);
-    for (size_t at = real; at < padded; at++)
+    for (size_t at = filled; at < padded; at++)
         input[at] = 0;
     float *controls = input + padded;
     scale(controls, row + schema_outputs(schema), model->input_scaling + fed_back,
@@ -55,6 +49,7 @@ void track_read(Track *track, const double *row, float *input) {
 void track_linear(const Track *track, float *linear) {
     const LinearPath *path = &track->model->linear;
     const size_t targets = track->model->schema.targets;
+    if (!path->rows) return;
     if (!path->diagonal) {
         track->kernels->dot_rows(linear, track->history, track->items, path->weights, targets,
                                  path->stride);
@@ -65,9 +60,10 @@ void track_linear(const Track *track, float *linear) {
             linear[item * targets + i] = path->weights[i] * track->history[item * path->stride + i];
 }
 
-size_t track_residual(const Track *track, const double *targets, float *residual) {
+size_t track_residual(const Track *track, const real *targets, float *residual) {
     const size_t width = track->model->schema.targets, count = track->items * width;
     const Scaling *scaling = track->model->output_scaling;
+    memset(residual, 0, count * sizeof *residual);
     track_linear(track, residual);
     for (size_t at = 0; at < count; at += width)
         for (size_t i = 0; i < width; i++)

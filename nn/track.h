@@ -17,7 +17,11 @@ typedef struct {
 size_t track_history_size(const Model *model);
 
 // One with its own history, which is NULL if memory is short.
-Track track_create(Arena *arena, const Model *model, Isa isa);
+static inline Track track_create(Arena *arena, const Model *model, Isa isa) {
+    return (Track){.model = model,
+                   .kernels = matrix_kernels(isa),
+                   .history = ARENA_ARRAY(arena, track_history_size(model), float)};
+}
 
 static inline void track_restart(Track *track, size_t items) {
     track->items = items;
@@ -26,12 +30,13 @@ static inline void track_restart(Track *track, size_t items) {
 
 // Scales a row of data into the network's input, which is zero for padding, and remembers it.
 // The first row also stands in for the rows before it.
-void track_read(Track *track, const double *row, float *input);
+void track_read(Track *track, const real *row, float *input);
 
-// The linear path's share of the scaled output, for the real items.
+// The linear path's share of the scaled output, for the real items. With no path, it writes
+// nothing.
 void track_linear(const Track *track, float *linear);
 
 // What the network would have to give for the output to be `targets`. Returns their number.
-size_t track_residual(const Track *track, const double *targets, float *residual);
+size_t track_residual(const Track *track, const real *targets, float *residual);
 
 #endif

@@ -43,13 +43,14 @@ static bool fit_scaling(const Sampler *sampler, Arena *arena, Isa isa, Error *er
     Model *model = sampler->model;
     const Schema *schema = &model->schema;
     const size_t features = feature_count(schema), first = schema_item_inputs(schema);
-    const FeatureBench bench = feature_bench_create(arena, model, isa);
+    float *memory = ARENA_ARRAY(arena, feature_bench_size(model), float);
     const Matrix inputs =
         matrix_create(arena, round_up(schema->particles, PANEL), panel_count(first + features));
     Track track = track_create(arena, model, isa);
     float *scaled = ARENA_ARRAY(arena, schema_row_size(schema), float);
     Tally *tallies = ARENA_ARRAY(arena, features, Tally);
     if (!arena_check(arena, error)) return false;
+    const FeatureBench bench = feature_bench_in(memory, model, isa);
     for (size_t i = 0; i < sampler->samples; i++) {
         const Group group = {read_sample(sampler, i), sampler->positions, scaled,
                              scaled + schema_outputs(schema)};

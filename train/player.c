@@ -1,6 +1,6 @@
 #include "train/player.h"
 
-#include "base/team.h"
+#include "infer/stream.h"
 
 enum {
     BATCH_ROWS = 64,         // enough for the products to run at full speed
@@ -78,12 +78,12 @@ static void feed(const Session *session, Desk *desk, size_t lane) {
         if (schema->particles) dataset_read_positions(data, run, row, desk->positions);
         if (passage->from_mean && row == passage->start)
             replace_with_mean(desk->values, data->runs[run].items, schema->targets);
-        status = eddy_stream_observe(desk->stream, lane, desk->values,
-                                     schema->particles ? desk->positions : NULL);
+        status = eddy_stream_observe_f64(desk->stream, lane, desk->values,
+                                         schema->particles ? desk->positions : NULL);
     }
     update_controls(performance, desk, in_data ? desk->values + schema_outputs(schema) : NULL,
                     row + 1 >= passage->known_end, cursor->controls);
-    status |= eddy_stream_control(desk->stream, lane, cursor->controls);
+    status |= eddy_stream_control_f64(desk->stream, lane, cursor->controls);
     if (status & EDDY_OUT_OF_RANGE) note_out_of_range(&desk->remarks, run, row);
 }
 
@@ -91,13 +91,14 @@ static void feed(const Session *session, Desk *desk, size_t lane) {
 static void seat(const Session *session, Desk *desk, size_t lane) {
     Cursor *cursor = &desk->cursors[lane];
     cursor->passage = IDLE;
+    eddy_group_remove(desk->stream, lane);
     for (; desk->next < session->count && cursor->passage == IDLE;
          desk->next += session->desk_count) {
         const Passage *passage = &session->passages[desk->next];
         if (passage->start == passage->end) continue;
         cursor->passage = (ptrdiff_t)desk->next;
         cursor->row = passage->start;
-        eddy_stream_reset(desk->stream, lane, session->performance->data->runs[passage->run].items);
+        stream_restart(desk->stream, lane, session->performance->data->runs[passage->run].items);
     }
 }
 
@@ -109,8 +110,8 @@ static void collect(const Session *session, size_t thread, size_t lane) {
     const Estimate estimate = {.thread = thread,
                                .passage = (size_t)cursor->passage,
                                .row = cursor->row + schema_lead(&performance->model->model.schema),
-                               .targets = eddy_stream_targets(desk->stream, lane),
-                               .positions = eddy_stream_positions(desk->stream, lane),
+                               .targets = eddy_stream_targets_f64(desk->stream, lane),
+                               .positions = eddy_group_positions_f64(desk->stream, lane),
                                .stream = desk->stream,
                                .lane = lane};
     if (estimate.row >= passage->first_wanted)

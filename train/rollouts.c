@@ -192,11 +192,12 @@ static void record(void *context, const Estimate *estimate) {
     const Recording *recording = &self->recordings[estimate->passage];
     Recorder *recorder = &self->recorders[estimate->thread];
     const Lane *lane = &estimate->stream->lanes[estimate->lane];
-    const size_t real = find_residuals(self, passage, estimate->row, lane, recorder);
-    const size_t targets = size_min(real, self->outputs), time = estimate->row - 1 - passage->start;
+    const size_t values = find_residuals(self, passage, estimate->row, lane, recorder);
+    const size_t targets = size_min(values, self->outputs),
+                 time = estimate->row - 1 - passage->start;
     const size_t class = lead_class(self, passage, estimate->row);
     for (size_t i = 0; i < recording->spans; i++) {
-        const size_t particle = (recording->first_particle + i) % (real / targets);
+        const size_t particle = (recording->first_particle + i) % (values / targets);
         float *step =
             self->pool + (self->span_starts[recording->first_span + i] + time) * self->step_size;
         step[STEP_CLASS] = (float)class;

@@ -34,14 +34,14 @@ static void check_product(Isa isa, size_t rows, size_t depth, size_t panels, uin
                        *matrix_at(b, k, j);
             expected[i * columns + j] = (float)sum;
         }
-    matrix_kernels(isa)->multiply(&(Product){c, matrix_const(a), matrix_const(b), rows, depth,
-                                             panels, transposed, accumulate, bias});
+    (transposed ? matrix_kernels(isa)->multiply_transposed : matrix_kernels(isa)->multiply)(
+        &(Product){c, matrix_const(a), matrix_const(b), rows, depth, panels, accumulate, bias});
     assert_close("c", plain_copy(c, rows, columns), expected, rows * columns, 3e-6);
 }
 
 START_TEST(every_tile_shape_matches_plain_loops) {
     for (size_t rows = 1; rows <= 17; rows++)
-        for (size_t panels = 1; panels <= 5; panels++)
+        for (size_t panels = 1; panels <= (rows > 1 ? 5 : 15); panels++)
             for (uint64_t seed = 0; seed < 6; seed++)
                 check_product((Isa)_i, rows, (rows * 7 + panels + seed) % 37, panels, seed);
 }

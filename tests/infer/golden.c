@@ -41,7 +41,7 @@ float *golden_predict(const Golden *golden, long window) {
     const float *x = golden_values(golden, "x");
     float *y = ARENA_ARRAY(&arena, rows * GOLDEN_OUTPUTS, float);
     for (size_t row = 0; row < rows; row++) {
-        if (row % GOLDEN_STEPS == 0) eddy_stream_reset(stream, 0, 1);
+        if (row % GOLDEN_STEPS == 0) eddy_stream_reset(stream, 0);
         ck_assert_uint_eq(
             eddy_stream_step(stream, x + row * GOLDEN_INPUTS, y + row * GOLDEN_OUTPUTS), 0);
     }

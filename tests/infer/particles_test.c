@@ -1,26 +1,9 @@
 #include "infer/stream.h"
+#include "tests/infer/particles.h"
 #include "tests/nn/reference.h"
 #include "tests/support/test.h"
 
 enum { AXES = 3, STEPS = 5 };
-
-static eddy_model particle_model(void) {
-    const Schema schema = {.targets = AXES,
-                           .controls = 1,
-                           .particles = 8,
-                           .feedback = true,
-                           .per_particle = true,
-                           .dt = 0.5};
-    const LayerPlan plans[] = {{cell_named("lstm"), 21}, {cell_named("identity"), AXES}};
-    Model model;
-    assert_ok(model_create(&model, &arena, &schema, &error));
-    assert_ok(
-        network_create(&model.network, &arena, network_inputs_for(&schema), plans, 2, &error));
-    network_randomize(&model.network, 1);
-    for (size_t i = 0; i < feature_count(&schema); i++)
-        model.feature_scaling[i].scale = 30;
-    return eddy_borrow(&model, isa_best());
-}
 
 // Starts a run from random places and velocities, which are rotated by `first` particles.
 static void spawn(eddy_stream *stream, size_t run, size_t count, size_t first, double shift) {
@@ -32,9 +15,9 @@ static void spawn(eddy_stream *stream, size_t run, size_t count, size_t first, d
         velocities[i] = values[from];
         places[i] = values[count * AXES + from] + shift;
     }
-    eddy_stream_reset(stream, run, count);
-    eddy_stream_observe(stream, run, velocities, places);
-    eddy_stream_control(stream, run, &(double){0.3});
+    stream_restart(stream, run, count);
+    eddy_stream_observe_f64(stream, run, velocities, places);
+    eddy_stream_control_f64(stream, run, &(double){0.3});
 }
 
 static eddy_stream *open_stream(size_t runs, size_t threads, long window, size_t particles) {
@@ -62,7 +45,7 @@ START_TEST(each_particle_runs_through_the_network_with_its_own_state) {
             stream_network_input(stream, 1, i, now);
             const double *y = reference_run(&reference, now - (seen - 1) * width, seen);
             for (size_t axis = 0; axis < AXES; axis++)
-                ck_assert_double_eq_tol(eddy_stream_targets(stream, 1)[i * AXES + axis],
+                ck_assert_double_eq_tol(eddy_stream_targets_f64(stream, 1)[i * AXES + axis],
                                         y[(seen - 1) * AXES + axis], 1e-5);
         }
     }
@@ -81,8 +64,8 @@ START_TEST(order_place_company_and_threads_change_nothing) {
     }
     for (size_t i = 0; i < count * AXES; i++) {
         const double expected =
-            eddy_stream_positions(alone, 0)[(i + first * AXES) % (count * AXES)];
-        if (!(fabs(eddy_stream_positions(among, 1)[i] - 1000 - expected) < 1e-4))
+            eddy_group_positions_f64(alone, 0)[(i + first * AXES) % (count * AXES)];
+        if (!(fabs(eddy_group_positions_f64(among, 1)[i] - 1000 - expected) < 1e-4))
             ck_abort_msg("coordinate %zu differs", i);
     }
 }

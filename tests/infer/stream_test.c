@@ -70,14 +70,14 @@ static Model linear_series_model(void) {
 START_TEST(closed_loop_feeds_back_in_the_datas_units) {
     const Model model = linear_series_model();
     eddy_stream *stream = open_stream(&model, isa_best(), eddy_default_stream_options());
-    eddy_stream_observe(stream, 0, &(double){1e8 + 1}, NULL);
-    ck_assert_uint_eq(eddy_stream_control(stream, 0, &(double){1}), 0);
+    eddy_stream_observe_f64(stream, 0, &(double){1e8 + 1}, NULL);
+    ck_assert_uint_eq(eddy_stream_control_f64(stream, 0, &(double){1}), 0);
     const double expected[] = {2.75, 3.625, 4.5}; // the first row stands in for the one before
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         eddy_stream_advance(stream);
-        ck_assert_double_eq_tol(*eddy_stream_targets(stream, 0) - 1e8, expected[i], 1e-6);
+        ck_assert_double_eq_tol(*eddy_stream_targets_f64(stream, 0) - 1e8, expected[i], 1e-6);
     }
-    ck_assert_uint_eq(eddy_stream_control(stream, 0, &(double){2.5}), EDDY_OUT_OF_RANGE);
+    ck_assert_uint_eq(eddy_stream_control_f64(stream, 0, &(double){2.5}), EDDY_OUT_OF_RANGE);
 }
 END_TEST
 
@@ -85,10 +85,10 @@ START_TEST(a_window_also_limits_the_linear_path) {
     const Model model = linear_series_model();
     eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 1, 1});
     for (int row = 100; row >= 4; row -= 96) {
-        eddy_stream_observe(stream, 0, &(double){1e8 + row}, NULL);
+        eddy_stream_observe_f64(stream, 0, &(double){1e8 + row}, NULL);
         eddy_stream_advance(stream);
     }
-    ck_assert_double_eq_tol(*eddy_stream_targets(stream, 0) - 1e8, 3, 1e-6);
+    ck_assert_double_eq_tol(*eddy_stream_targets_f64(stream, 0) - 1e8, 3, 1e-6);
 }
 END_TEST
 
@@ -98,15 +98,15 @@ START_TEST(dispersion_moves_particles_but_is_not_fed_back) {
     assert_ok(
         model_create_persistence(&model, &arena, &schema, (Scaling[2]){{0, 1}, {0, 1}}, &error));
     eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 0, 0.25});
-    eddy_stream_reset(stream, 0, 2);
-    eddy_stream_observe(stream, 0, (const double[]){1, 5, 3, 7, 99, 99}, (const double[6]){0});
+    eddy_group_add(stream, 2, NULL, NULL);
+    eddy_stream_observe_f64(stream, 0, (const double[]){1, 5, 3, 7, 99, 99}, (const double[6]){0});
     for (int step = 0; step < 3; step++)
         eddy_stream_advance(stream);
     const double velocities[] = {1.75, 5, 2.25, 7, 0, 0},
                  positions[] = {2.25, 7.5, 3.75, 10.5, 0, 0};
     for (size_t i = 0; i < 6; i++) {
-        ck_assert_double_eq_tol(eddy_stream_targets(stream, 0)[i], velocities[i], 1e-6);
-        ck_assert_double_eq_tol(eddy_stream_positions(stream, 0)[i], positions[i], 1e-6);
+        ck_assert_double_eq_tol(eddy_stream_targets_f64(stream, 0)[i], velocities[i], 1e-6);
+        ck_assert_double_eq_tol(eddy_group_positions_f64(stream, 0)[i], positions[i], 1e-6);
     }
 }
 END_TEST
@@ -120,7 +120,7 @@ START_TEST(nan_is_reported_and_spoils_only_its_run_until_a_reset) {
     memcpy(frame[1], x, sizeof frame[1]);
     ck_assert_uint_eq(eddy_stream_step(stream, frame[0], outputs[0]), EDDY_NOT_FINITE);
     assert_close("the other run", outputs[1], y, GOLDEN_OUTPUTS, 1e-5);
-    eddy_stream_reset(stream, 0, 1);
+    eddy_stream_reset(stream, 0);
     memcpy(frame[0], x, sizeof frame[0]);
     ck_assert_uint_eq(eddy_stream_step(stream, frame[0], outputs[0]), 0);
     assert_close("after the reset", outputs[0], y, GOLDEN_OUTPUTS, 1e-5);
@@ -129,9 +129,11 @@ END_TEST
 
 START_TEST(the_public_calls_load_run_and_refuse) {
     eddy_error failure;
-    ck_assert_ptr_null(eddy_load("tests/golden/absent.safetensors", &failure));
+    ck_assert_ptr_null(
+        eddy_load("tests/golden/absent.safetensors", eddy_default_load_options(), &failure));
     assert_contains(failure.message, "absent.safetensors");
-    eddy_model *model = eddy_load("tests/golden/gru.safetensors", &failure);
+    eddy_model *model =
+        eddy_load("tests/golden/gru.safetensors", eddy_default_load_options(), &failure);
     ck_assert_ptr_nonnull(model);
     ck_assert_uint_eq(eddy_info(model).inputs, GOLDEN_INPUTS);
     ck_assert_ptr_null(eddy_stream_create(model, (eddy_stream_options){0, 1, 0, 1}, &failure));

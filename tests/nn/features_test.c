@@ -29,7 +29,8 @@ static Swarm swarm_create(size_t axes, size_t count, unsigned place_axes) {
 
 // [count, width]
 static float *inputs_of(const Swarm *swarm, Isa isa) {
-    const FeatureBench bench = feature_bench_create(&arena, &swarm->model, isa);
+    const FeatureBench bench = feature_bench_in(
+        ARENA_ARRAY(&arena, feature_bench_size(&swarm->model), float), &swarm->model, isa);
     const Matrix inputs =
         matrix_create(&arena, round_up(swarm->count, PANEL), panel_count(swarm->width));
     const Group group = {swarm->count, swarm->positions, swarm->velocities, &(float){0.5F}};

@@ -1,0 +1,101 @@
+// Vector helpers for f16 and int8 weights.
+#ifndef BASE_NARROW_VEC_H
+#define BASE_NARROW_VEC_H
+
+#include "base/vec.h"
+
+// The weights are normal numbers or zero, so flushing denormals does them no harm.
+ALWAYS_INLINE vec vec_load_f16(const void *from) {
+#if VEC_LANES == 16
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+#elif VEC_LANES == 8 && defined(__F16C__)
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+#elif defined(VEC_NEON)
+    return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+#else
+#if VEC_LANES == 1
+    uint16_t halves;
+    memcpy(&halves, from, sizeof halves);
+    const vec_bits bits = halves;
+#else
+    uint16_t halves __attribute__((vector_size(2 * VEC_LANES)));
+    memcpy(&halves, from, sizeof halves);
+    const vec_bits bits = __builtin_convertvector(halves, vec_bits);
+#endif
+    return vec_from_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * 0x1p112F;
+#endif
+}
+
+// VNNI multiplies unsigned bytes by signed ones, so there the activations are stored plus 128.
+#if (VEC_LANES == 16 && defined(__AVX512VNNI__)) || (VEC_LANES == 8 && defined(__AVXVNNI__))
+#define DOT_OFFSET 128
+#define DOT_SPARE_REGISTERS 0
+#else
+#define DOT_OFFSET 0
+#define DOT_SPARE_REGISTERS 3
+#endif
+
+// Each lane of `b` holds four signed bytes, as does `*a`, all from -127 to 127. Adds their dot
+// products to the 32-bit integers in `sum`. The result is exact on every instruction set.
+ALWAYS_INLINE vec vec_dot(const float *a, vec b, vec sum) {
+    uint32_t word;
+    memcpy(&word, a, sizeof word);
+    const vec_bits x = word + (vec_bits){0}, w = vec_to_bits(b), s = vec_to_bits(sum);
+#if VEC_LANES == 16 && DOT_OFFSET
+    return (vec)_mm512_dpbusd_epi32((__m512i)s, (__m512i)x, (__m512i)w);
+#elif VEC_LANES == 8 && DOT_OFFSET
+    return (vec)_mm256_dpbusd_avx_epi32((__m256i)s, (__m256i)x, (__m256i)w);
+#elif VEC_LANES == 16 && defined(__AVX512BW__)
+    // With the sign moved to the weights, a pair of products is under 2^15 and cannot saturate.
+    const __m512i moved = _mm512_mask_sub_epi8((__m512i)w, _mm512_movepi8_mask((__m512i)x),
+                                               _mm512_setzero_si512(), (__m512i)w);
+    const __m512i pairs = _mm512_maddubs_epi16(_mm512_abs_epi8((__m512i)x), moved);
+    return (vec)(s + (vec_bits)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+#elif VEC_LANES == 8
+    const __m256i pairs =
+        _mm256_maddubs_epi16(_mm256_abs_epi8((__m256i)x), _mm256_sign_epi8((__m256i)w, (__m256i)x));
+    return (vec)(s + (vec_bits)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+#elif VEC_LANES == 4 && defined(__SSE2__)
+    const __m128i odd =
+        _mm_madd_epi16(_mm_srai_epi16((__m128i)x, 8), _mm_srai_epi16((__m128i)w, 8));
+    const __m128i even = _mm_madd_epi16(_mm_srai_epi16(_mm_slli_epi16((__m128i)x, 8), 8),
+                                        _mm_srai_epi16(_mm_slli_epi16((__m128i)w, 8), 8));
+    return (vec)(s + (vec_bits)odd + (vec_bits)even);
+#elif defined(VEC_NEON) && defined(__ARM_FEATURE_DOTPROD)
+    return (vec)vdotq_s32((int32x4_t)s, (int8x16_t)x, (int8x16_t)w);
+#elif defined(VEC_NEON)
+    const int16x8_t low = vmull_s8(vget_low_s8((int8x16_t)x), vget_low_s8((int8x16_t)w));
+    const int16x8_t high = vmull_high_s8((int8x16_t)x, (int8x16_t)w);
+    return (vec)vpadalq_s16((int32x4_t)s, vpaddq_s16(low, high));
+#else
+    vec_bits total = s;
+    for (int shift = 0; shift < 32; shift += 8)
+        total += (((x >> shift & 255) ^ 128) - 128) * (((w >> shift & 255) ^ 128) - 128);
+    return vec_from_bits(total);
+#endif
+}
+
+// The sums of vec_dot as floats. `weight_sums` holds, as integers, what each lane's weights add to.
+ALWAYS_INLINE vec vec_dot_result(vec sums, vec weight_sums) {
+    const vec_bits exact = vec_to_bits(sums) - DOT_OFFSET * vec_to_bits(weight_sums);
+#if VEC_LANES == 1
+    return (float)(int32_t)exact;
+#else
+    typedef int32_t vec_int __attribute__((vector_size(4 * VEC_LANES)));
+    return __builtin_convertvector((vec_int)exact, vec);
+#endif
+}
+
+// Rounds values from -127 to 127, and stores a byte for each in the form that vec_dot reads.
+ALWAYS_INLINE void vec_store_int8(unsigned char *to, vec v) {
+    const vec_bits rounded = vec_to_bits(v + (0x1.8p23F + DOT_OFFSET)); // in the low bits
+#if VEC_LANES == 1
+    *to = (unsigned char)rounded;
+#else
+    typedef unsigned char vec_bytes __attribute__((vector_size(VEC_LANES)));
+    const vec_bytes bytes = __builtin_convertvector(rounded, vec_bytes);
+    memcpy(to, &bytes, sizeof bytes);
+#endif
+}
+
+#endif

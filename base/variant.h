@@ -1,0 +1,21 @@
+// How a model that is exported as C differs from the library, whose sources it is made of. Such a
+// file defines EXPORTED, and says with WITH_PARTICLES and WITH_NARROW which code its model needs.
+#ifndef BASE_VARIANT_H
+#define BASE_VARIANT_H
+
+#ifdef EXPORTED
+#define FOR_TRAINING(function) NULL
+#else
+#define FOR_TRAINING(function) function
+#define WITH_PARTICLES 1
+#define WITH_NARROW 1
+#endif
+
+// A value in the data's own units, which may lie far from zero. Microcontrollers have no double.
+#if defined(EXPORTED) && (defined(EDDY_SINGLE) || (defined(__arm__) && !(__ARM_FP & 8)))
+typedef float real;
+#else
+typedef double real;
+#endif
+
+#endif

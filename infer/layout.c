@@ -1,0 +1,135 @@
+// Places a stream in one block of memory.
+#include "infer/stream.h"
+
+#include <string.h>
+
+eddy_stream_options eddy_default_stream_options(void) {
+    return (eddy_stream_options){
+        .runs = 1, .threads = 1, .window = EDDY_MODEL_WINDOW, .dispersion = 1};
+}
+
+const char *stream_options_fault(const eddy_model *model, eddy_stream_options options) {
+    const Schema *schema = &model->model.schema;
+    if (options.runs < 1 || options.runs > 1 << 24) return "a stream holds 1 to 16777216 runs";
+    if (options.threads < 1 || options.threads > 1024) return "a stream uses 1 to 1024 threads";
+    if (options.window < EDDY_MODEL_WINDOW || options.window > MAX_WINDOW)
+        return "a window is 0 to 65536 rows";
+    if (!isfinite(options.dispersion) || (options.dispersion != 1 && !schema->particles))
+        return "dispersion is a finite number, for particle models only";
+    if (options.particles > 1 << 24) return "a group holds at most 16777216 particles";
+    if (!schema->per_particle && options.particles && options.particles != schema->particles)
+        return "only a per-particle model takes another number of particles";
+    return NULL;
+}
+
+// A window also limits what the linear path sees: its oldest row stands in for all before it.
+static LinearPath shorten_path(Space *space, const Model *model) {
+    const LinearPath *whole = &model->linear;
+    if (!model->window || model->window >= whole->rows) return *whole;
+    const size_t inputs = schema_item_inputs(&model->schema), dropped = whole->rows - model->window;
+    const size_t stride = round_up(model->window * inputs, PANEL);
+    float *weights = space_floats(space, model->schema.targets * stride);
+    for (size_t target = 0; weights && target < model->schema.targets; target++)
+        for (size_t row = 0; row < whole->rows; row++)
+            for (size_t i = 0; i < inputs; i++)
+                weights[target * stride + (size_max(row, dropped) - dropped) * inputs + i] +=
+                    whole->weights[target * whole->stride + row * inputs + i];
+    return (LinearPath){model->window, stride, weights, false};
+}
+
+static void lay_out_lanes(Space *space, eddy_stream *stream) {
+    const Model *model = &stream->model;
+    const Schema *schema = &model->schema;
+    const size_t outputs = schema_outputs(schema), row_size = schema_row_size(schema);
+    const size_t history = track_history_size(model), values = lane_value_count(schema);
+    const size_t floats = round_up(history + row_size + 2 * outputs, PANEL);
+    stream->lanes = space_array(space, stream->runs, sizeof(Lane));
+    real *row = space_array(space, stream->runs, values * sizeof(real));
+    float *scaled = space_floats(space, size_product(stream->runs, floats));
+    for (size_t run = 0; stream->lanes && run < stream->runs;
+         run++, row += values, scaled += floats)
+        stream->lanes[run] = (Lane){
+            .track = {model, stream->kernels.matrix, has_particles(schema) ? 0 : 1, false, scaled},
+            .row = row,
+            .shown = stream->dispersion == 1 ? row : row + row_size + outputs,
+            .positions = has_particles(schema) ? row + row_size : NULL,
+            .input = scaled + history,
+            .linear = scaled + history + row_size,
+            .output = scaled + history + row_size + outputs};
+}
+
+// Returns what each thread's scratch memory should be, but leaves it out.
+static ScratchSize lay_out_network(Space *space, eddy_stream *stream, Isa isa) {
+    const Model *model = &stream->model;
+    const bool per_particle = is_per_particle(&model->schema);
+    const size_t sequences = per_particle ? model->schema.particles : stream->runs;
+    ScratchSize scratch = {0, 0};
+    stream->stack_count = !model->network.layer_count ? 0 : per_particle ? stream->runs : 1;
+    stream->stacks = space_array(space, stream->stack_count, sizeof(Stack));
+    for (size_t i = 0; i < stream->stack_count; i++) {
+        const Stack stack = stack_lay_out(space, &model->network, sequences, model->window,
+                                          per_particle ? round_up(sequences, PANEL) : 0);
+        scratch = stack_scratch_size(&stack);
+        if (stream->stacks) stream->stacks[i] = stack;
+    }
+    stream->workers = space_array(space, stream->threads, sizeof(Worker));
+    for (size_t thread = 0; per_particle && thread < stream->threads; thread++) {
+        float *memory = space_floats(space, feature_bench_size(model));
+        if (memory) stream->workers[thread].features = feature_bench_in(memory, model, isa);
+    }
+    return scratch;
+}
+
+static ScratchSize lay_out(Space *space, eddy_stream *stream, const eddy_model *model,
+                           eddy_stream_options options) {
+    stream->model = model->model;
+    stream->kernels = kernels_for(model->isa);
+    stream->kernels.narrow = model->narrow;
+    stream->runs = options.runs;
+    stream->threads = options.threads;
+    stream->dispersion = options.dispersion;
+    if (options.window != EDDY_MODEL_WINDOW) stream->model.window = (size_t)options.window;
+    if (options.particles) stream->model.schema.particles = options.particles;
+    stream->model.linear = shorten_path(space, &stream->model);
+    lay_out_lanes(space, stream);
+    return lay_out_network(space, stream, model->isa);
+}
+
+StreamSize stream_measure(const eddy_model *model, eddy_stream_options options) {
+    Space space = {0};
+    eddy_stream draft;
+    space_array(&space, 1, sizeof draft);
+    const ScratchSize scratch = lay_out(&space, &draft, model, options);
+    const size_t bytes = options.threads * sizeof(float);
+    return (StreamSize){
+        space.line_bytes, space.other_bytes, {scratch.least * bytes, scratch.best * bytes}};
+}
+
+size_t eddy_stream_size(const eddy_model *model, eddy_stream_options options) {
+    if (stream_options_fault(model, options)) return 0;
+    const StreamSize size = stream_measure(model, options);
+    const size_t total =
+        size_sum(size_sum(size.lines, size.other), size.scratch.best + SPACE_ALIGNMENT - 1);
+    return total < SIZE_MAX ? total : 0;
+}
+
+eddy_stream *eddy_stream_init(const eddy_model *model, eddy_stream_options options, void *memory,
+                              size_t size) {
+    if (!memory || stream_options_fault(model, options)) return NULL;
+    const StreamSize needs = stream_measure(model, options);
+    const size_t skipped = (size_t)(-(uintptr_t)memory % SPACE_ALIGNMENT);
+    const size_t fixed = size_sum(size_sum(needs.lines, needs.other), skipped);
+    if (size < size_sum(fixed, needs.scratch.least)) return NULL;
+    const size_t lines =
+        size_min(size - fixed, needs.scratch.best) / options.threads / SPACE_ALIGNMENT;
+    const size_t all_lines = needs.lines + options.threads * lines * SPACE_ALIGNMENT;
+
+    Space space = {.base = (unsigned char *)memory + skipped, .other_start = all_lines};
+    memset(space.base, 0, all_lines + needs.other);
+    eddy_stream *stream = space_array(&space, 1, sizeof *stream);
+    lay_out(&space, stream, model, options);
+    for (size_t thread = 0; thread < options.threads; thread++)
+        stream->workers[thread].scratch =
+            (Scratch){space_floats(&space, lines * PANEL), lines * PANEL};
+    return stream;
+}

@@ -1,0 +1,81 @@
+// What the library has and an exported model lacks, but for the loader: the heap, and doubles.
+#include "infer/stream.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(eddy_error) == MESSAGE_SIZE, "the public message holds any other");
+
+eddy_model eddy_borrow(const Model *model, Isa isa) {
+    bool narrow = false;
+    for (size_t l = 0; l < model->network.layer_count; l++)
+        narrow |= model->network.layers[l].precision[INPUT_WEIGHTS] != PRECISION_F32;
+    return (eddy_model){*model, isa, narrow ? narrow_kernels(isa, true) : NULL};
+}
+
+void *eddy_give_up(Arena *arena, const Error *cause, eddy_error *error) {
+    arena_free(arena);
+    if (error) memcpy(error->message, cause->message, MESSAGE_SIZE);
+    return NULL;
+}
+
+void eddy_model_free(eddy_model *model) {
+    if (model) arena_free(&model->arena);
+}
+
+eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
+                           Error *error) {
+    const char *fault = stream_options_fault(model, options);
+    if (fault) {
+        error_set_wrong_call(error, "%s", fault);
+        return NULL;
+    }
+    const size_t size = eddy_stream_size(model, options);
+    void *memory = arena_alloc(arena, size ? size : SIZE_MAX, 1);
+    return arena_check(arena, error) ? eddy_stream_init(model, options, memory, size) : NULL;
+}
+
+eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_options options,
+                                eddy_error *error) {
+    Arena arena = {0};
+    Error cause;
+    eddy_stream *stream = stream_create(&arena, model, options, &cause);
+    if (!stream) return eddy_give_up(&arena, &cause, error);
+    stream->arena = arena;
+    return stream;
+}
+
+void eddy_stream_free(eddy_stream *stream) {
+    if (stream) arena_free(&stream->arena);
+}
+
+eddy_status eddy_stream_observe_f64(eddy_stream *stream, size_t run, const double *targets,
+                                    const double *positions) {
+    const Lane *lane = &stream->lanes[run];
+    const size_t bytes = lane_real_targets(lane) * sizeof(double);
+    memmove(lane->row, targets, bytes);
+    if (positions && lane->positions) memmove(lane->positions, positions, bytes);
+    return lane_accept_targets(lane);
+}
+
+eddy_status eddy_stream_control_f64(eddy_stream *stream, size_t run, const double *controls) {
+    const Schema *schema = &stream->model.schema;
+    const Lane *lane = &stream->lanes[run];
+    for (size_t i = 0; i < schema->controls; i++)
+        lane->row[schema_outputs(schema) + i] = controls[i];
+    return lane_accept_controls(lane);
+}
+
+const double *eddy_stream_targets_f64(const eddy_stream *stream, size_t run) {
+    return stream->lanes[run].shown;
+}
+
+const double *eddy_group_positions_f64(const eddy_stream *stream, size_t run) {
+    return stream->lanes[run].positions;
+}
+
+void stream_network_input(const eddy_stream *stream, size_t run, size_t particle, float *input) {
+    const Schema *schema = &stream->model.schema;
+    const bool per_particle = schema->per_particle;
+    matrix_get_row(matrix_const(stream->stacks[per_particle ? run : 0].input),
+                   per_particle ? particle : run, input, network_inputs_for(schema));
+}

@@ -1,0 +1,40 @@
+// Cuts one block of memory into pieces. With no block, it only adds up their sizes, so the code
+// that lays a stream out also measures it.
+#ifndef INFER_SPACE_H
+#define INFER_SPACE_H
+
+#include "base/matrix.h"
+
+enum { SPACE_ALIGNMENT = 64 };
+
+// Lines of floats are taken from the front, so they stay aligned, and the rest after all of those.
+typedef struct {
+    unsigned char *base;
+    size_t line_bytes, other_bytes; // taken so far
+    size_t other_start;
+} Space;
+
+static inline size_t size_sum(size_t a, size_t b) {
+    return a > SIZE_MAX - b ? SIZE_MAX : a + b;
+}
+
+// These give NULL while measuring.
+static inline float *space_floats(Space *space, size_t count) {
+    const size_t start = space->line_bytes;
+    space->line_bytes =
+        size_sum(start, size_product(size_sum(count, PANEL - 1) / PANEL, SPACE_ALIGNMENT));
+    return space->base ? (void *)(space->base + start) : NULL;
+}
+
+static inline void *space_array(Space *space, size_t count, size_t size) {
+    const size_t start = space->other_bytes;
+    space->other_bytes = size_sum(start, size_product(count, round_up(size, 8)));
+    return space->base ? space->base + space->other_start + start : NULL;
+}
+
+static inline Matrix space_matrix(Space *space, size_t rows, size_t panels) {
+    const size_t stride = matrix_stride(rows);
+    return (Matrix){space_floats(space, size_product(stride, panels)), stride};
+}
+
+#endif

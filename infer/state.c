@@ -1,0 +1,67 @@
+// Saves and restores a run: a header, its row, its linear path's history and its network's state.
+#include "infer/stream.h"
+
+#include <string.h>
+
+typedef struct {
+    uint32_t items, started;
+} StateHeader;
+
+// Copies to `saved` or from `restored`, whichever is not NULL.
+typedef struct {
+    unsigned char *saved;
+    const unsigned char *restored;
+    size_t size;
+} Transfer;
+
+static void transfer(Transfer *t, void *part, size_t size) {
+    if (t->saved) memcpy(t->saved + t->size, part, size);
+    if (t->restored) memcpy(part, t->restored + t->size, size);
+    t->size += size;
+}
+
+static void transfer_line(void *t, float *line) {
+    transfer(t, line, PANEL * sizeof *line);
+}
+
+static void transfer_run(Transfer *t, const eddy_stream *stream, size_t run) {
+    const Schema *schema = &stream->model.schema;
+    const Lane *lane = &stream->lanes[run];
+    transfer(t, lane->row, lane_value_count(schema) * sizeof(real));
+    transfer(t, lane->track.history, track_history_size(&stream->model) * sizeof(float));
+    if (!stream->stack_count) return;
+    if (!is_per_particle(schema)) stack_visit_state(stream->stacks, run, transfer_line, t);
+    for (size_t i = 0; is_per_particle(schema) && i < lane->track.items; i++)
+        stack_visit_state(&stream->stacks[run], i, transfer_line, t);
+}
+
+size_t eddy_stream_state_size(const eddy_stream *stream) {
+    const Schema *schema = &stream->model.schema;
+    Transfer sequence = {0};
+    if (stream->stack_count) stack_visit_state(stream->stacks, 0, transfer_line, &sequence);
+    return sizeof(StateHeader) + lane_value_count(schema) * sizeof(real) +
+           track_history_size(&stream->model) * sizeof(float) +
+           sequence.size * (is_per_particle(schema) ? schema->particles : 1);
+}
+
+void eddy_stream_save(const eddy_stream *stream, size_t run, void *state) {
+    const Track *track = &stream->lanes[run].track;
+    Transfer t = {.saved = state};
+    transfer(&t, &(StateHeader){(uint32_t)track->items, track->started}, sizeof(StateHeader));
+    transfer_run(&t, stream, run);
+    memset(t.saved + t.size, 0, eddy_stream_state_size(stream) - t.size);
+}
+
+bool eddy_stream_restore(eddy_stream *stream, size_t run, const void *state, size_t size) {
+    const Schema *schema = &stream->model.schema;
+    if (size != eddy_stream_state_size(stream)) return false;
+    Transfer t = {.restored = state};
+    StateHeader header = {0, 0};
+    transfer(&t, &header, sizeof header);
+    if (header.items > schema_items(schema) || (!header.items && !has_particles(schema)))
+        return false;
+    stream_restart(stream, run, header.items);
+    stream->lanes[run].track.started = header.started;
+    transfer_run(&t, stream, run);
+    return true;
+}

@@ -1,0 +1,100 @@
+#include "infer/runtime.h"
+#include "tests/infer/golden.h"
+#include "tests/nn/reference.h"
+#include "tests/support/test.h"
+
+enum { STEPS = 4 };
+
+static float *outputs_of(const Network *network, Precision precision, Isa isa, bool dot_products,
+                         eddy_stream_options options) {
+    const size_t inputs = network->layers[0].inputs, outputs = network_outputs(network);
+    Model model;
+    assert_ok(
+        model_create(&model, &arena, &(Schema){.targets = outputs, .controls = inputs}, &error));
+    assert_ok(network_narrow(&model.network, &arena, network, precision, &error));
+    eddy_model handle = eddy_borrow(&model, isa);
+    handle.narrow = narrow_kernels(isa, dot_products);
+    float *y = ARENA_ARRAY(&arena, STEPS * options.runs * outputs, float);
+    eddy_stream_run(stream_create(&arena, &handle, options, &error), STEPS,
+                    random_floats(STEPS * options.runs * inputs, 1), y);
+    return y;
+}
+
+START_TEST(narrow_weights_stay_close_for_every_batch_shape) {
+    for (size_t runs = 1; runs <= 14; runs++) {
+        const Network network = random_network(runs);
+        const eddy_stream_options options = {runs == 14 ? 70 : runs, 1 + runs % 2,
+                                             runs % 4 == 2 ? 3 : 0, 1};
+        const size_t count = STEPS * options.runs * network_outputs(&network);
+        const float *exact = outputs_of(&network, PRECISION_F32, (Isa)_i, false, options);
+        const float *bytes = outputs_of(&network, PRECISION_INT8, (Isa)_i, false, options);
+        assert_close("f16", outputs_of(&network, PRECISION_F16, (Isa)_i, false, options), exact,
+                     count, 1e-3);
+        assert_close("int8", bytes, exact, count, 2e-2);
+        assert_close("with dot products",
+                     outputs_of(&network, PRECISION_INT8, (Isa)_i, true, options), bytes, count, 0);
+    }
+}
+END_TEST
+
+// The products that saturate a 16-bit sum if they are taken in the obvious way.
+START_TEST(the_largest_bytes_do_not_saturate) {
+    enum { DEPTH = 1000 };
+    const Matrix a = matrix_create(&arena, 2, panel_count(DEPTH)),
+                 b = matrix_create(&arena, DEPTH, 1);
+    for (size_t k = 0; k < DEPTH; k++) {
+        *matrix_at(a, 0, k) = 1;
+        *matrix_at(a, 1, k) = k == 500 ? NAN : -1;
+        for (size_t column = 0; column < PANEL; column++)
+            *matrix_at(b, k, column) = column % 2 ? 2 : -2;
+    }
+    const NarrowKernels *kernels = narrow_kernels((Isa)(_i / 2), _i % 2);
+    const Matrix bytes = matrix_create(&arena, 2, panel_count(int8_words(DEPTH) + 1)),
+                 c = matrix_create(&arena, 2, 1);
+    float *weights = ARENA_ARRAY(&arena, panel_storage(DEPTH, PRECISION_INT8), float);
+    ck_assert(panel_narrow(weights, b.data, DEPTH, PRECISION_INT8));
+    kernels->quantize(bytes, matrix_const(a), 2, DEPTH);
+    kernels->multiply_int8(&(Product){c,
+                                      matrix_const(bytes),
+                                      {weights, 0},
+                                      2,
+                                      int8_words(DEPTH),
+                                      1,
+                                      .bias = (const float[PANEL]){0}});
+    ck_assert_float_eq_tol(c.data[0], -2000, 1e-2F);
+    ck_assert_float_eq_tol(c.data[1], 2000, 1e-2F);
+    ck_assert_float_nan(c.data[PANEL]);
+}
+END_TEST
+
+START_TEST(f16_rounds_to_nearest_and_refuses_what_it_cannot_hold) {
+    float values[PANEL] = {1, -65504, 1 + 0x1p-11F, 1 + 0x1.8p-11F, 1e-6F, -5e-5F}, stored[PANEL],
+          result[PANEL];
+    const float expected[PANEL] = {1, -65504, 1, 1 + 0x1p-10F, 0, -0x1p-14F};
+    ck_assert(panel_narrow(stored, values, 1, PRECISION_F16));
+    narrow_kernels((Isa)_i, false)
+        ->multiply_f16(&(Product){{result, 0}, {&(float){1}, 0}, {stored, 0}, 1, 1, 1});
+    assert_close("weights", result, expected, PANEL, 0);
+    values[9] = 7e4F;
+    ck_assert(!panel_narrow(stored, values, 1, PRECISION_F16));
+}
+END_TEST
+
+START_TEST(eddy_load_narrows) {
+    const Golden golden = golden_open(1);
+    eddy_model *model = eddy_load(golden.path, (eddy_load_options){EDDY_INT8}, NULL);
+    ck_assert_uint_lt(model->model.network.size, golden.model.network.size * 2 / 3);
+    float y[GOLDEN_STEPS * GOLDEN_OUTPUTS];
+    eddy_stream_run(stream_create(&arena, model, eddy_default_stream_options(), &error),
+                    GOLDEN_STEPS, golden_values(&golden, "x"), y);
+    assert_close("y", y, golden_values(&golden, "y"), COUNT_OF(y), 1e-2);
+    eddy_model_free(model);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    add_test_for_each_isa(tests, narrow_weights_stay_close_for_every_batch_shape);
+    tcase_add_loop_test(tests, the_largest_bytes_do_not_saturate, 0, 2 * ((int)isa_best() + 1));
+    add_test_for_each_isa(tests, f16_rounds_to_nearest_and_refuses_what_it_cannot_hold);
+    tcase_add_test(tests, eddy_load_narrows);
+}
