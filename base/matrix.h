@@ -67,7 +67,7 @@ void matrix_set_row(Matrix m, size_t row, const float *values, size_t columns);
 void matrix_get_row(ConstMatrix m, size_t row, float *values, size_t columns);
 
 // c = start + a b, where c is [rows, panels] and b is [depth, panels]. Each sum runs in order of
-// depth, so its bits do not depend on how the rows or panels are shared out.
+// depth, but for a lone row of one panel, so its bits do not depend on how the work is shared out.
 typedef struct {
     Matrix c;
     ConstMatrix a, b;

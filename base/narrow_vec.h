@@ -36,48 +36,51 @@ ALWAYS_INLINE vec vec_load_f16(const void *from) {
 #endif
 
 // Each lane of `b` holds four signed bytes, as does `*a`, all from -127 to 127. Adds their dot
-// products to the 32-bit integers in `sum`. The result is exact on every instruction set.
-ALWAYS_INLINE vec vec_dot(const float *a, vec b, vec sum) {
+// products to the 32-bit integers in `s`. The result is exact on every instruction set.
+ALWAYS_INLINE vec_bits vec_dot(const float *a, vec b, vec_bits s) {
     uint32_t word;
     memcpy(&word, a, sizeof word);
-    const vec_bits x = word + (vec_bits){0}, w = vec_to_bits(b), s = vec_to_bits(sum);
-#if VEC_LANES == 16 && DOT_OFFSET
-    return (vec)_mm512_dpbusd_epi32((__m512i)s, (__m512i)x, (__m512i)w);
+    const vec_bits x = word + (vec_bits){0}, w = vec_to_bits(b);
+#if VEC_LANES == 16 &&                                                                             \
+    DOT_OFFSET // not the intrinsics, around which GCC 12 copies and spills each sum
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(s) : "v"(x), "v"(w));
+    return s;
 #elif VEC_LANES == 8 && DOT_OFFSET
-    return (vec)_mm256_dpbusd_avx_epi32((__m256i)s, (__m256i)x, (__m256i)w);
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(s) : "x"(x), "x"(w));
+    return s;
 #elif VEC_LANES == 16 && defined(__AVX512BW__)
     // With the sign moved to the weights, a pair of products is under 2^15 and cannot saturate.
     const __m512i moved = _mm512_mask_sub_epi8((__m512i)w, _mm512_movepi8_mask((__m512i)x),
                                                _mm512_setzero_si512(), (__m512i)w);
     const __m512i pairs = _mm512_maddubs_epi16(_mm512_abs_epi8((__m512i)x), moved);
-    return (vec)(s + (vec_bits)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+    return s + (vec_bits)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1));
 #elif VEC_LANES == 8
     const __m256i pairs =
         _mm256_maddubs_epi16(_mm256_abs_epi8((__m256i)x), _mm256_sign_epi8((__m256i)w, (__m256i)x));
-    return (vec)(s + (vec_bits)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    return s + (vec_bits)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
 #elif VEC_LANES == 4 && defined(__SSE2__)
     const __m128i odd =
         _mm_madd_epi16(_mm_srai_epi16((__m128i)x, 8), _mm_srai_epi16((__m128i)w, 8));
     const __m128i even = _mm_madd_epi16(_mm_srai_epi16(_mm_slli_epi16((__m128i)x, 8), 8),
                                         _mm_srai_epi16(_mm_slli_epi16((__m128i)w, 8), 8));
-    return (vec)(s + (vec_bits)odd + (vec_bits)even);
+    return s + (vec_bits)odd + (vec_bits)even;
 #elif defined(VEC_NEON) && defined(__ARM_FEATURE_DOTPROD)
-    return (vec)vdotq_s32((int32x4_t)s, (int8x16_t)x, (int8x16_t)w);
+    return (vec_bits)vdotq_s32((int32x4_t)s, (int8x16_t)x, (int8x16_t)w);
 #elif defined(VEC_NEON)
     const int16x8_t low = vmull_s8(vget_low_s8((int8x16_t)x), vget_low_s8((int8x16_t)w));
     const int16x8_t high = vmull_high_s8((int8x16_t)x, (int8x16_t)w);
-    return (vec)vpadalq_s16((int32x4_t)s, vpaddq_s16(low, high));
+    return (vec_bits)vpadalq_s16((int32x4_t)s, vpaddq_s16(low, high));
 #else
     vec_bits total = s;
     for (int shift = 0; shift < 32; shift += 8)
         total += (((x >> shift & 255) ^ 128) - 128) * (((w >> shift & 255) ^ 128) - 128);
-    return vec_from_bits(total);
+    return total;
 #endif
 }
 
 // The sums of vec_dot as floats. `weight_sums` holds, as integers, what each lane's weights add to.
-ALWAYS_INLINE vec vec_dot_result(vec sums, vec weight_sums) {
-    const vec_bits exact = vec_to_bits(sums) - DOT_OFFSET * vec_to_bits(weight_sums);
+ALWAYS_INLINE vec vec_dot_result(vec_bits sums, vec weight_sums) {
+    const vec_bits exact = sums - DOT_OFFSET * vec_to_bits(weight_sums);
 #if VEC_LANES == 1
     return (float)(int32_t)exact;
 #else

@@ -48,17 +48,14 @@ ALWAYS_INLINE vec load_b(const float *b, size_t stride, size_t v, Form form) {
                         v % PANEL_VECS * VEC_LANES * 2);
 }
 
-// With FORM_INT8 the sums hold integers, and the bias is added at the end.
-ALWAYS_INLINE vec first_sum(const Product *p, size_t r, size_t v, Form form) {
-    if (form == FORM_INT8) return vec_splat(0);
+ALWAYS_INLINE vec first_sum(const Product *p, size_t r, size_t v) {
     if (p->accumulate) return vec_load(p->c.data + r * PANEL + vec_offset(p->c.stride, v));
     return p->bias ? vec_load(p->bias + v * VEC_LANES) : vec_splat(0);
 }
 
 // `after_b` is the row after the last of `b`.
-ALWAYS_INLINE vec last_sum(const Product *p, vec sum, const float *after_b, size_t r, size_t v,
-                           Form form) {
-    if (form != FORM_INT8) return sum;
+ALWAYS_INLINE vec dequantize(const Product *p, vec_bits sum, const float *after_b, size_t r,
+                             size_t v) {
     const float *column = after_b + vec_offset(p->b.stride, v);
     const float row_scale = p->a.data[matrix_index(p->a.stride, r, p->depth)];
     return vec_fma(vec_dot_result(sum, vec_load(column + PANEL)), vec_load(column) * row_scale,
@@ -73,11 +70,15 @@ ALWAYS_INLINE void tile(const Product *shared, Lookahead ahead, size_t rows, siz
     const size_t vecs = panels * PANEL_VECS;
     const bool transposed = form == FORM_TRANSPOSED;
     vec sums[MOST_TILE_ROWS][MOST_TILE_VECS];
+    vec_bits exact[MOST_TILE_ROWS][MOST_TILE_VECS]; // in their place, for FORM_INT8
 #pragma GCC unroll 16
     for (size_t v = 0; v < vecs; v++)
 #pragma GCC unroll 16
         for (size_t r = 0; r < rows; r++)
-            sums[r][v] = first_sum(p, r, v, form);
+            if (form == FORM_INT8)
+                exact[r][v] = (vec_bits){0};
+            else
+                sums[r][v] = first_sum(p, r, v);
 
     const size_t run = transposed ? p->depth : PANEL; // the depth over which `a` steps evenly
     const float *b = p->b.data;
@@ -98,9 +99,10 @@ ALWAYS_INLINE void tile(const Product *shared, Lookahead ahead, size_t rows, siz
                 const float *value = a + (transposed ? r : r * PANEL);
 #pragma GCC unroll 16
                 for (size_t v = 0; v < vecs; v++)
-                    sums[r][v] = form == FORM_INT8
-                                     ? vec_dot(value, b_row[v], sums[r][v])
-                                     : vec_fma(vec_splat(*value), b_row[v], sums[r][v]);
+                    if (form == FORM_INT8)
+                        exact[r][v] = vec_dot(value, b_row[v], exact[r][v]);
+                    else
+                        sums[r][v] = vec_fma(vec_splat(*value), b_row[v], sums[r][v]);
             }
         }
     }
@@ -110,7 +112,7 @@ ALWAYS_INLINE void tile(const Product *shared, Lookahead ahead, size_t rows, siz
 #pragma GCC unroll 16
         for (size_t r = 0; r < rows; r++)
             vec_store(p->c.data + r * PANEL + vec_offset(p->c.stride, v),
-                      last_sum(p, sums[r][v], b, r, v, form));
+                      form == FORM_INT8 ? dequantize(p, exact[r][v], b, r, v) : sums[r][v]);
 }
 
 ALWAYS_INLINE void tile_with_rows(const Product *p, Lookahead ahead, size_t rows, Form form) {
@@ -162,6 +164,30 @@ ALWAYS_INLINE void row_tiles(const Product *p, size_t row, size_t width, size_t 
         const Product part = part_of(p, (Range){row, row + 1}, (Range){*done, *done + width},
                                      (Range){0, p->depth}, form);
         tile(&part, (Lookahead){0, 0}, 1, width, form);
+    }
+}
+
+// A lone panel has too few sums to hide each FMA's latency, so its depth is dealt out to several.
+ALWAYS_INLINE void lone_panel(const Product *p) {
+    enum { HANDS = PANEL_VECS <= 2 ? 4 : 1 };
+    vec sums[HANDS][PANEL_VECS] = {0};
+    for (size_t k = 0; k < p->depth; k += HANDS)
+#pragma GCC unroll 4
+        for (size_t hand = 0; hand < HANDS; hand++) {
+            if (k + hand == p->depth) break;
+            const vec value = vec_splat(p->a.data[matrix_index(p->a.stride, 0, k) + hand]);
+#pragma GCC unroll 2
+            for (size_t v = 0; v < PANEL_VECS; v++)
+                sums[hand][v] = vec_fma(
+                    value, vec_load(p->b.data + (k + hand) * PANEL + v * VEC_LANES), sums[hand][v]);
+        }
+#pragma GCC unroll 2
+    for (size_t v = 0; v < PANEL_VECS; v++) {
+        vec sum = first_sum(p, 0, v);
+#pragma GCC unroll 4
+        for (size_t hand = 0; hand < HANDS; hand++)
+            sum += sums[hand][v];
+        vec_store(p->c.data + v * VEC_LANES, sum);
     }
 }
 
@@ -223,6 +249,14 @@ ALWAYS_INLINE void multiply_blocks(const Product *p, TileFunction *any_tile, For
 ALWAYS_INLINE void multiply_any(const Product *p, void (*in_blocks)(const Product *), Form form) {
     if (p->rows > 1 && MOST_TILE_ROWS > 1) {
         in_blocks(p);
+        return;
+    }
+    if (form == FORM_PLAIN && PANEL_VECS <= 2 && p->rows == 1 && p->panels == 1) {
+        lone_panel(p);
+        return;
+    }
+    if (MOST_TILE_ROWS > 1) { // with the row a constant
+        if (p->rows) multiply_row(p, 0, form);
         return;
     }
     for (size_t row = 0; row < p->rows; row++)

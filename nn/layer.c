@@ -35,16 +35,22 @@ typedef struct {
     size_t rows, depth;
 } Affine;
 
+static inline Affine plain_affine(const Kernels *kernels, const Layer *layer,
+                                  const float *parameters, LayerPiece weights, ConstMatrix input,
+                                  size_t rows) {
+    return (Affine){kernels->matrix->multiply,
+                    input,
+                    piece_const_matrix(layer, weights, parameters),
+                    parameters + layer->offset[weights + 1],
+                    rows,
+                    piece_columns(layer, weights)};
+}
+
 // Takes from the scratch memory what a quantised input needs.
 static inline Affine affine_of(const Kernels *kernels, const Layer *layer, const float *parameters,
                                LayerPiece weights, ConstMatrix input, size_t rows,
                                Scratch *scratch) {
-    Affine affine = {kernels->matrix->multiply,
-                     input,
-                     piece_const_matrix(layer, weights, parameters),
-                     parameters + layer->offset[weights + 1],
-                     rows,
-                     piece_columns(layer, weights)};
+    Affine affine = plain_affine(kernels, layer, parameters, weights, input, rows);
     if (WITH_NARROW && layer->precision[weights] == PRECISION_F16)
         affine.multiply = kernels->narrow->multiply_f16;
     if (!is_quantized(layer, weights)) return affine;
@@ -76,8 +82,9 @@ static size_t blocks_in_a_tile(size_t blocks, size_t block_lines, size_t scratch
     return size_min(size_max(fitting - fitting % 4, USUAL_LEAST_BLOCKS), room / block_lines);
 }
 
-static inline void forward_band(const Kernels *kernels, const Layer *layer, const float *parameters,
-                                const LayerStep *step, Range rows, Range blocks, Scratch scratch) {
+__attribute__((noinline)) static void forward_band(const Kernels *kernels, const Layer *layer,
+                                                   const float *parameters, const LayerStep *step,
+                                                   Range rows, Range blocks, Scratch scratch) {
     const size_t gates = layer->shape.gates, count = range_size(rows), stride = count * PANEL;
     const size_t fresh = size_clamp(step->fresh_rows, rows.begin, rows.end) - rows.begin;
     const Affine from_input =
@@ -109,8 +116,31 @@ static inline void forward_band(const Kernels *kernels, const Layer *layer, cons
     }
 }
 
+// A small f32 model's step for one row is so short that planning tiles would be a fifth of it.
+static void forward_small(const Kernels *kernels, const Layer *layer, const float *parameters,
+                          const LayerStep *step, float *scratch) {
+    const size_t panels = layer_panels(layer);
+    CellTile tile = step->tile;
+    tile.gates = (Matrix){scratch, PANEL};
+    tile.recurrent = (Matrix){scratch + panels * PANEL, PANEL};
+    const Affine from_input =
+        plain_affine(kernels, layer, parameters, INPUT_WEIGHTS, step->input, 1);
+    affine_apply(&from_input, tile.gates, (Range){0, panels});
+    if (layer->shape.recurrent) {
+        const Affine from_state = plain_affine(kernels, layer, parameters, STATE_WEIGHTS,
+                                               matrix_const(tile.hidden_before), 1);
+        affine_apply(&from_state, tile.recurrent, (Range){0, panels});
+    }
+    kernels->cell->cells[layer->kind].forward(&tile);
+}
+
 void layer_forward(const Kernels *kernels, const Layer *layer, const float *parameters,
                    const LayerStep *step, Range blocks, Scratch scratch) {
+    if (step->tile.rows == 1 && !step->tile.gates.data && range_size(blocks) == layer->blocks &&
+        !kernels->narrow && 2 * layer_panels(layer) * PANEL <= scratch.size) {
+        forward_small(kernels, layer, parameters, step, scratch.data);
+        return;
+    }
     const size_t rows = step->tile.rows, band = even_piece(rows, MOST_BAND_ROWS);
     for (size_t row = 0; row < rows; row += band)
         forward_band(kernels, layer, parameters, step, (Range){row, size_min(row + band, rows)},

@@ -107,7 +107,7 @@ START_TEST(a_restored_run_goes_on_as_the_saved_one_in_another_stream) {
         eddy_stream_control(two, 1, x + step);
         eddy_stream_advance(two);
         eddy_stream_targets(two, 1, actual);
-        assert_close("outputs", actual, expected, GOLDEN_OUTPUTS, 0);
+        assert_close("outputs", actual, expected, GOLDEN_OUTPUTS, 1e-6);
     }
 }
 END_TEST
