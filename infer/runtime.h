@@ -16,11 +16,13 @@ struct eddy_model {
 // A handle on a model that the caller keeps alive.
 eddy_model eddy_borrow(const Model *model, Isa isa);
 
+#ifndef EXPORTED
 // eddy_stream_create, in the caller's arena.
 eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
                            Error *error);
 
 // Ends a public function that failed: frees the arena, passes the message on, and gives NULL.
 void *eddy_give_up(Arena *arena, const Error *cause, eddy_error *error);
+#endif
 
 #endif
