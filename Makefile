@@ -75,9 +75,20 @@ deps:
 # In `make deps demo`, nothing is compiled until the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-$(BUILD)/eddy: $(call objects,$(FOLDERS))
+$(BUILD)/eddy: $(call objects,$(FOLDERS) infer/export) $(BUILD)/obj/export_texts.o
 	@echo "  LINK  $@"
 	@$(LINK) $^ -o $@ $(call libs,$(FOLDERS))
+
+# What `eddy export` writes into a model's source, joined and then built into the program.
+RUNTIME := $(addprefix base/,matrix.c matrix_kernels.c narrow_kernels.c team.c) \
+	$(addprefix nn/,cell_kernels.c layer.c track.c features.c feature_kernels.c) \
+	$(addprefix infer/,stack.c layout.c stream.c step.c state.c export/probe.h)
+$(BUILD)/obj/export_texts.o: $(RUNTIME) Makefile $(wildcard base/*.h nn/*.h nn/*/*.h infer/*.h \
+		$(addprefix infer/export/,*.in *.awk texts.*)) | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  JOIN  the runtime"
+	@sh infer/export/texts.sh $(RUNTIME) > $(@:.o=.c)
+	@$(CC) -I. -fPIC -c $(@:.o=.c) -o $@
 
 # One object, with just as much of data/ as the loader needs, in which only eddy_ names are visible.
 $(BUILD)/obj/libeddy.o: $(call objects,$(call with_uses,infer))

@@ -1,0 +1,27 @@
+// Writes a model as C: one source file and its header, which need only libc and libm.
+#ifndef INFER_EXPORT_EXPORT_H
+#define INFER_EXPORT_EXPORT_H
+
+#include "infer/runtime.h"
+
+// The files, and the names in them, which all follow from the source's path.
+typedef struct {
+    const char *source_path, *header_path;
+    const char *base;                  // the file's name without its folder and extension
+    const char *prefix, *macro_prefix; // in place of "eddy" and "EDDY"
+} ExportNames;
+
+// Fails, as a wrong call, unless the path ends in ".c" and its header can be included.
+bool export_names(ExportNames *names, Arena *arena, const char *source_path, Error *error);
+
+// In bytes: the weights, and a default stream on any target, at full speed and at the least.
+typedef struct {
+    size_t weights, stream, least_stream;
+} ExportSizes;
+
+ExportSizes export_sizes(const eddy_model *model);
+
+// Each file appears whole, and neither before both are written.
+bool export_write(const eddy_model *model, const ExportNames *names, Arena *arena, Error *error);
+
+#endif

@@ -1,0 +1,72 @@
+// An exported model's header: an example, the columns, the sizes, and then eddy.h's calls.
+#include "infer/export/texts.h"
+#include "infer/export/writer.h"
+
+#include <string.h>
+
+// A model without controls gets none of the lines that mention them.
+static void write_example(Writer writer, const Schema *schema) {
+    fprintf(writer.out, " *     #include \"%s.h\"\n", writer.names->base);
+    for (const char *line = schema->particles ? particles_text : series_text; *line;) {
+        const size_t length = strcspn(line, "\n") + 1;
+        if (schema->controls || !memmem(line, length, "controls", strlen("controls"))) {
+            fputs(length > 1 ? " *     " : " *", writer.out);
+            write_code(writer, line, length);
+        }
+        line += length;
+    }
+}
+
+static void write_columns(Writer writer, const Schema *schema, const char *title, Range columns) {
+    if (!schema->names || !range_size(columns)) return;
+    fprintf(writer.out, " *\n * %s:\n", title);
+    for (size_t i = columns.begin; i < columns.end; i++) {
+        fprintf(writer.out, " * %5zu  ", i - columns.begin);
+        write_string(writer, schema->names[i]);
+        fputc('\n', writer.out);
+    }
+}
+
+static const char *meaning_of_a_step(const Schema *schema) {
+    if (schema->particles) return "A step moves each particle on, and predicts its next velocity.";
+    return schema->feedback
+               ? "A step reads a row's targets, then its controls, and estimates the next targets."
+               : "A step reads a row's controls, and estimates its targets.";
+}
+
+static void write_opening(Writer writer, const Schema *schema) {
+    fputs("/* A recurrent model, exported by eddy " EDDY_VERSION ". Save this as app.c:\n *\n",
+          writer.out);
+    write_example(writer, schema);
+    fprintf(writer.out,
+            " *\n * and build it. Add -march=native, or your processor's flags, for more speed.\n"
+            " *\n *     cc -O2 app.c %s.c -lm\n *\n * %s\n"
+            " * All values are in the data's own units. No call allocates or prints. Threads may\n"
+            " * share the model; a stream belongs to one at a time.\n",
+            writer.names->base, meaning_of_a_step(schema));
+    write_columns(writer, schema, "Targets", (Range){0, schema->targets});
+    write_columns(writer, schema, "Controls",
+                  (Range){schema->targets, schema->targets + schema->controls});
+    fputs(" */\n", writer.out);
+}
+
+static void write_size(Writer writer, const char *name, size_t value) {
+    fprintf(writer.out, "#define %s_%s %zu\n", writer.names->macro_prefix, name, value);
+}
+
+void write_header(Writer writer, const eddy_model *model) {
+    const eddy_model_info info = eddy_info(model);
+    const ExportSizes sizes = export_sizes(model);
+    write_opening(writer, &model->model.schema);
+    write_text(writer, "#ifndef EDDY_H\n#define EDDY_H\n\n/* As in eddy_model_info, below. */\n");
+    write_size(writer, "TARGETS", info.targets);
+    write_size(writer, "CONTROLS", info.controls);
+    write_size(writer, "PARTICLES", info.particles);
+    write_size(writer, "INPUTS", info.inputs);
+    write_size(writer, "OUTPUTS", info.outputs);
+    write_text(writer, "\n/* Bytes for eddy_start, on any processor. The least gives the same "
+                       "outputs, more slowly. */\n");
+    write_size(writer, "STREAM_SIZE", sizes.stream);
+    write_size(writer, "LEAST_STREAM_SIZE", sizes.least_stream);
+    write_text(writer, calls_text);
+}

@@ -1,0 +1,45 @@
+// An exported model's self-test. The exporter runs it to learn the outputs, and the export to
+// check them.
+#ifndef INFER_EXPORT_PROBE_H
+#define INFER_EXPORT_PROBE_H
+
+#include "infer/stream.h"
+
+enum { PROBE_STEPS = 8 };
+
+// One output, scaled. The network's share stands apart, since the linear path may dwarf it.
+typedef struct {
+    float network, whole;
+} Reading;
+
+// From -1 to 1, and exact on any processor.
+static inline float probe_value(size_t step, size_t index) {
+    return (float)((index * 37 + step * 11 + 5) % 65) / 32 - 1;
+}
+
+// Advances a default stream by a made-up row. The steps count from 0.
+static inline Reading probe_step(eddy_stream *stream, size_t step) {
+    const Model *model = &stream->model;
+    const Schema *schema = &model->schema;
+    const Lane *lane = stream->lanes;
+    const size_t outputs = schema_outputs(schema), fed_back = schema_fed_back(schema);
+    if (step == 0) stream_restart(stream, 0, schema_items(schema));
+    for (size_t i = schema_first_input(schema); i < schema_row_size(schema); i++) {
+        const Scaling scaling =
+            model->input_scaling[i < outputs ? i % schema->targets : fed_back + i - outputs];
+        lane->row[i] = scaling.offset + scaling.scale * probe_value(step, i);
+    }
+    for (size_t i = 0; has_particles(schema) && i < outputs; i++)
+        lane->positions[i] = (real)model->neighbour_reach * probe_value(step + 3, i);
+    eddy_stream_advance(stream);
+    const size_t at = step * 13 % outputs;
+    return (Reading){lane->output[at],
+                     scaled_value(lane->row[at], model->output_scaling[at % schema->targets])};
+}
+
+static inline bool probe_agrees(Reading actual, Reading known, Reading tolerance) {
+    return fabsf(actual.network - known.network) <= tolerance.network &&
+           fabsf(actual.whole - known.whole) <= tolerance.whole;
+}
+
+#endif

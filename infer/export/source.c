@@ -1,0 +1,160 @@
+// An exported model's source: the runtime, and then the model as constants.
+#include "infer/export/probe.h"
+#include "infer/export/texts.h"
+#include "infer/export/writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// As bits, since narrow weights are not floats.
+static void write_floats(FILE *out, const char *name, const float *values, size_t count) {
+    enum { WORDS_IN_A_LINE = 8 };
+    fprintf(out,
+            "static const _Alignas(64) union {\n    uint32_t words[%zu];\n    float values[%zu];\n"
+            "} %s = {{",
+            count, count, name);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t word;
+        memcpy(&word, values + i, sizeof word);
+        fprintf(out, "%s%#" PRIx32 ",", i % WORDS_IN_A_LINE ? "" : "\n    ", word);
+    }
+    fputs("\n}};\n\n", out);
+}
+
+static void write_pair(Writer writer, double first, double second) {
+    fputc('{', writer.out);
+    write_number(writer, first);
+    fputs(", ", writer.out);
+    write_number(writer, second);
+    fputc('}', writer.out);
+}
+
+static void write_row(Writer writer, double first, double second) {
+    fputs("        ", writer.out);
+    write_pair(writer, first, second);
+    fputs(",\n", writer.out);
+}
+
+static void write_scaling(Writer writer, const char *field, const Scaling *scaling, size_t count) {
+    if (!count) return;
+    fprintf(writer.out, "    .%s = (Scaling *)(const Scaling[]){\n", field);
+    for (size_t i = 0; i < count; i++)
+        write_row(writer, scaling[i].offset, scaling[i].scale);
+    fputs("    },\n", writer.out);
+}
+
+static void write_bounds(Writer writer, const Bounds *bounds, size_t count) {
+    fputs("    .input_bounds = (Bounds *)(const Bounds[]){\n", writer.out);
+    for (size_t i = 0; i < count; i++)
+        write_row(writer, bounds[i].low, bounds[i].high);
+    fputs("    },\n", writer.out);
+}
+
+static void write_schema(Writer writer, const Schema *schema) {
+    fprintf(writer.out,
+            "    .schema = {.targets = %zu, .controls = %zu, .particles = %zu, .feedback = %d,\n"
+            "        .per_particle = %d, .place_axes = %u, .dt = %a, .dt_unit = ",
+            schema->targets, schema->controls, schema->particles, schema->feedback,
+            schema->per_particle, schema->place_axes, schema->dt);
+    write_string(writer, schema->dt_unit);
+    if (schema->names) {
+        fputs(",\n        .names = (const char *const[]){", writer.out);
+        for (size_t i = 0; i < schema->targets + schema->controls; i++) {
+            fputs(i ? ",\n            " : "\n            ", writer.out);
+            write_string(writer, schema->names[i]);
+        }
+        fputc('}', writer.out);
+    }
+    fputs("},\n", writer.out);
+}
+
+static void write_layer(FILE *out, const Layer *layer) {
+    const CellShape shape = layer->shape;
+    fprintf(out,
+            "        {.kind = %zu /* %s */, .inputs = %zu, .width = %zu, .blocks = %zu,\n"
+            "         .shape = {.gates = %zu, .recurrent = %d, .has_memory = %d, "
+            ".keeps_recurrent = %d},\n",
+            layer->kind, cell_name(layer->kind), layer->inputs, layer->width, layer->blocks,
+            shape.gates, shape.recurrent, shape.has_memory, shape.keeps_recurrent);
+    for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++)
+        fprintf(out, "         .offset[%d] = %zu, .precision[%d] = %d,\n", (int)piece,
+                layer->offset[piece], (int)piece, (int)layer->precision[piece]);
+    fputs("        },\n", out);
+}
+
+static void write_network(FILE *out, const Network *network) {
+    fprintf(out,
+            "    .network = {.size = %zu, .parameters = (float *)network_weights.values,\n"
+            "        .layer_count = %zu, .layers = (const Layer[]){\n",
+            network->size, network->layer_count);
+    for (size_t l = 0; l < network->layer_count; l++)
+        write_layer(out, &network->layers[l]);
+    fputs("    }},\n", out);
+}
+
+// The casts drop `const`, which Model lacks for training's sake. The runtime only reads.
+static void write_model(Writer writer, const eddy_model *handle) {
+    const Model *model = &handle->model;
+    const LinearPath *path = &model->linear;
+    const size_t inputs = schema_item_inputs(&model->schema), targets = model->schema.targets;
+    fputs("// ---- The model ----\n", writer.out);
+    write_floats(writer.out, "network_weights", model->network.parameters, model->network.size);
+    if (path->rows)
+        write_floats(writer.out, "linear_weights", path->weights,
+                     targets * (path->diagonal ? 1 : path->stride));
+    write_text(writer, "static const eddy_model exported = {.model = {\n");
+    write_schema(writer, &model->schema);
+    write_network(writer.out, &model->network);
+    write_scaling(writer, "input_scaling", model->input_scaling, inputs);
+    write_bounds(writer, model->input_bounds, inputs);
+    write_scaling(writer, "output_scaling", model->output_scaling, targets);
+    write_scaling(writer, "feature_scaling", model->feature_scaling, feature_count(&model->schema));
+    if (path->rows)
+        fprintf(writer.out,
+                "    .linear = {.rows = %zu, .stride = %zu, .diagonal = %d,\n"
+                "        .weights = (float *)linear_weights.values},\n",
+                path->rows, path->stride, path->diagonal);
+    fprintf(writer.out, "    .window = %zu, .neighbour_reach = %a,\n}%s};\n", model->window,
+            model->neighbour_reach,
+            handle->narrow ? ", .narrow = &ISA_VARIANT(narrow_kernels)" : "");
+}
+
+// Sums round differently on each processor. With int8 that can tip a state to the next integer.
+static float share_of_error(const Network *network) {
+    for (size_t l = 0; l < network->layer_count; l++)
+        if (network->layers[l].precision[STATE_WEIGHTS] == PRECISION_INT8) return 1e-2F;
+    return 1e-4F;
+}
+
+static void write_known_outputs(Writer writer, eddy_stream *stream) {
+    Reading largest = {1, 1};
+    write_text(writer, "\n#ifdef EDDY_SELF_TEST\nstatic const Reading known[PROBE_STEPS] = {\n");
+    for (size_t step = 0; step < PROBE_STEPS; step++) {
+        const Reading reading = probe_step(stream, step);
+        write_row(writer, reading.network, reading.whole);
+        largest = (Reading){fmaxf(largest.network, fabsf(reading.network)),
+                            fmaxf(largest.whole, fabsf(reading.whole))};
+    }
+    const float share = share_of_error(&stream->model.network);
+    fputs("}, tolerance = ", writer.out);
+    write_pair(writer, share * largest.network, share * largest.whole);
+    fputs(";\n#endif\n", writer.out);
+}
+
+bool write_source(Writer writer, const eddy_model *model, Arena *arena, Error *error) {
+    eddy_stream *stream = stream_create(arena, model, eddy_default_stream_options(), error);
+    if (!stream) return false;
+    fprintf(writer.out,
+            "// Written by eddy " EDDY_VERSION ", whose code is under the MIT licence. The header "
+            "says how to use it.\n#include \"%s.h\"\n\n"
+            "#define EXPORTED\n#define WITH_PARTICLES %d\n#define WITH_NARROW %d\n",
+            writer.names->base, model->model.schema.particles > 0, model->narrow != NULL);
+    write_text(writer, prelude_text);
+    fputc('\n', writer.out);
+    write_text(writer, runtime_text);
+    fputc('\n', writer.out);
+    write_model(writer, model);
+    write_known_outputs(writer, stream);
+    write_text(writer, entry_text);
+    return true;
+}

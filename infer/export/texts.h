@@ -1,0 +1,9 @@
+// The fixed parts of an exported model, which texts.sh makes from the sources at build time.
+#ifndef INFER_EXPORT_TEXTS_H
+#define INFER_EXPORT_TEXTS_H
+
+extern const char runtime_text[]; // the library's own sources, joined
+extern const char calls_text[];   // eddy.h after its guard, with entry.h.in for the library's part
+extern const char prelude_text[], entry_text[], series_text[], particles_text[]; // NAME.c.in
+
+#endif

@@ -1,0 +1,21 @@
+#!/bin/sh
+# Prints the C file that defines the texts of texts.h. The arguments are the runtime's sources.
+set -eu
+here=infer/export
+
+embed() {
+    echo "const char $1[] = {"
+    printf '%s\n' "$2" | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
+    echo "0};"
+}
+
+runtime=$(awk -f $here/join.awk "$@")
+calls=$(sed -e '1,/^#define EDDY_H/d' -e "/---- The library alone/r $here/entry.h.in" \
+    -e '/---- The library alone/,/---- End of the library/d' infer/eddy.h)
+
+echo "#include \"$here/texts.h\""
+embed runtime_text "$runtime"
+embed calls_text "$calls"
+for name in prelude entry series particles; do
+    embed ${name}_text "$(cat $here/$name.c.in)"
+done

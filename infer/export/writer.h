@@ -1,0 +1,27 @@
+// Writes C under an export's own names. Failures to write show when the file is committed.
+#ifndef INFER_EXPORT_WRITER_H
+#define INFER_EXPORT_WRITER_H
+
+#include "infer/export/export.h"
+
+#include <stdio.h>
+
+typedef struct {
+    FILE *out;
+    const ExportNames *names;
+} Writer;
+
+// Renames what starts with eddy_ or EDDY_, so it is not for the user's text.
+void write_code(Writer writer, const char *code, size_t length);
+void write_text(Writer writer, const char *code);
+
+// A string literal, which is also harmless inside a comment.
+void write_string(Writer writer, const char *text);
+
+// Exactly, in hexadecimal.
+void write_number(Writer writer, double value);
+
+void write_header(Writer writer, const eddy_model *model);
+bool write_source(Writer writer, const eddy_model *model, Arena *arena, Error *error);
+
+#endif
