@@ -11,6 +11,13 @@
 #define WITH_NARROW 1
 #endif
 
+// Firmware has little stack, and its arithmetic takes too long for a shortcut to show.
+#if defined(EXPORTED) && defined(__arm__)
+#define WITH_SHORTCUTS 0
+#else
+#define WITH_SHORTCUTS 1
+#endif
+
 // A value in the data's own units, which may lie far from zero. Microcontrollers have no double.
 #if defined(EXPORTED) && (defined(EDDY_SINGLE) || (defined(__arm__) && !(__ARM_FP & 8)))
 typedef float real;

@@ -109,7 +109,7 @@ size_t eddy_stream_size(const eddy_model *model, eddy_stream_options options) {
     if (stream_options_fault(model, options)) return 0;
     const StreamSize size = stream_measure(model, options);
     const size_t total =
-        size_sum(size_sum(size.lines, size.other), size.scratch.best + SPACE_ALIGNMENT - 1);
+        size_sum(size_sum(size.lines, size.other), size.scratch.best + START_ALIGNMENT - 1);
     return total < SIZE_MAX ? total : 0;
 }
 
@@ -117,7 +117,7 @@ eddy_stream *eddy_stream_init(const eddy_model *model, eddy_stream_options optio
                               size_t size) {
     if (!memory || stream_options_fault(model, options)) return NULL;
     const StreamSize needs = stream_measure(model, options);
-    const size_t skipped = (size_t)(-(uintptr_t)memory % SPACE_ALIGNMENT);
+    const size_t skipped = (size_t)(-(uintptr_t)memory % START_ALIGNMENT);
     const size_t fixed = size_sum(size_sum(needs.lines, needs.other), skipped);
     if (size < size_sum(fixed, needs.scratch.least)) return NULL;
     const size_t lines =

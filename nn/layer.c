@@ -136,8 +136,9 @@ static void forward_small(const Kernels *kernels, const Layer *layer, const floa
 
 void layer_forward(const Kernels *kernels, const Layer *layer, const float *parameters,
                    const LayerStep *step, Range blocks, Scratch scratch) {
-    if (step->tile.rows == 1 && !step->tile.gates.data && range_size(blocks) == layer->blocks &&
-        !kernels->narrow && 2 * layer_panels(layer) * PANEL <= scratch.size) {
+    if (WITH_SHORTCUTS && step->tile.rows == 1 && !step->tile.gates.data &&
+        range_size(blocks) == layer->blocks && !kernels->narrow &&
+        2 * layer_panels(layer) * PANEL <= scratch.size) {
         forward_small(kernels, layer, parameters, step, scratch.data);
         return;
     }
