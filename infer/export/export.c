@@ -31,12 +31,22 @@ bool export_names(ExportNames *names, Arena *arena, const char *source_path, Err
     return arena_check(arena, error);
 }
 
+// With 32-bit pointers a stream's structs take half the room, but for their doubles, flags and
+// padding. The cross checks run in exactly this size.
+static size_t other_bytes_32(const Model *model, size_t other) {
+    enum { UNHALVED = 24, UNHALVED_IN_A_LAYER = 4 };
+    const size_t values = lane_value_count(&model->schema) * sizeof(real);
+    return values + (other - values) * 4 / sizeof(void *) + UNHALVED +
+           UNHALVED_IN_A_LAYER * model->network.layer_count;
+}
+
 ExportSizes export_sizes(const eddy_model *model) {
     const StreamSize size = stream_measure(model, eddy_default_stream_options());
-    // What holds 64-bit pointers holds narrower ones too.
-    const size_t fixed = size.lines + size.other * (8 / sizeof(void *)) + SPACE_ALIGNMENT - 1;
+    const size_t fixed = size.lines + size.other * 8 / sizeof(void *) + SPACE_ALIGNMENT - 1;
+    const size_t fixed_32 =
+        size.lines + other_bytes_32(&model->model, size.other) + START_ALIGNMENT_32 - 1;
     return (ExportSizes){model->model.network.size * sizeof(float), fixed + size.scratch.best,
-                         fixed + size.scratch.least};
+                         fixed + size.scratch.least, fixed_32 + size.scratch.least};
 }
 
 static bool flushed(OutputFile *file, Error *error) {

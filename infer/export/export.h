@@ -14,9 +14,10 @@ typedef struct {
 // Fails, as a wrong call, unless the path ends in ".c" and its header can be included.
 bool export_names(ExportNames *names, Arena *arena, const char *source_path, Error *error);
 
-// In bytes: the weights, and a default stream on any target, at full speed and at the least.
+// In bytes: the weights, and a default stream at full speed and at the least.
 typedef struct {
     size_t weights, stream, least_stream;
+    size_t least_stream_32; // on a 32-bit processor
 } ExportSizes;
 
 ExportSizes export_sizes(const eddy_model *model);

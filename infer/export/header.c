@@ -67,6 +67,7 @@ void write_header(Writer writer, const eddy_model *model) {
     write_text(writer, "\n/* Bytes for eddy_start, on any processor. The least gives the same "
                        "outputs, more slowly. */\n");
     write_size(writer, "STREAM_SIZE", sizes.stream);
-    write_size(writer, "LEAST_STREAM_SIZE", sizes.least_stream);
+    fprintf(writer.out, "#define %s_LEAST_STREAM_SIZE (sizeof(void *) > 4 ? %zu : %zu)\n",
+            writer.names->macro_prefix, sizes.least_stream, sizes.least_stream_32);
     write_text(writer, calls_text);
 }
