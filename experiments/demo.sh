@@ -13,7 +13,7 @@ run() {
 
 run simulate cumulus -o "$folder/clouds.safetensors" --runs 400 --steps 300
 run simulate cumulus -o "$folder/unseen.safetensors" --runs 40 --steps 190 --seed 1
-run train "$folder/clouds.safetensors" -o "$folder/model.safetensors" --time-limit 100 \
+run train "$folder/clouds.safetensors" -o "$folder/model.safetensors" --time-limit 140 --epochs 36 \
     --plot "$folder/learning.png"
 run eval "$folder/model.safetensors" "$folder/unseen.safetensors" --warmup 10 \
     --plot "$folder/errors.png"
