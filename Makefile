@@ -54,7 +54,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_kernels.c,$(call source
 libs = $(foreach folder,$1,$(libs.$(folder))) -lm
 with_uses = $1 $(uses.$1)
 
-.PHONY: all help deps demo published frames test test-arm64 install format lint clean
+.PHONY: all help deps demo published frames test test-cross install format lint clean
 all: $(BUILD)/eddy $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 
 help:
@@ -64,6 +64,7 @@ help:
 	@echo "make published  rerun the published table of cells; SIZE=full for all of its data"
 	@echo "make frames   time a frame for 1 to 167 clouds: the solver and both networks"
 	@echo "make test     run the tests; test-nn runs those of one folder"
+	@echo "make test-cross  check exported models on other processors; .ci/run lists the tools"
 	@echo "make install  into PREFIX ($(PREFIX)), below DESTDIR"
 	@echo "make lint     check with clang-format and clang-tidy; format applies the first"
 
@@ -157,24 +158,28 @@ test: all $(call test_programs,$(FOLDERS))
 $(FOLDERS:%=test-%): test-%: $$(call test_programs,$$*) $$(if $$(filter cli,$$*),all)
 	@$(call run_tests,$*)
 
-$(BUILD)/tests/cross/kernels: $(call objects,tests/cross base nn) \
+$(BUILD)/tests/cross/kernels: $(BUILD)/obj/tests/cross/kernels.o $(call objects,base nn) \
 		$(ISAS:%=$(BUILD)/obj/train/optimizer_kernels.%.o)
 	@mkdir -p $(@D)
 	@$(LINK) $^ -o $@ -lm
 
-test-arm64:
+test-cross: all
 	@$(MAKE) BUILD=$(BUILD)/arm64 CC=aarch64-linux-gnu-gcc OPENMP= LDFLAGS=-static \
 		$(BUILD)/arm64/tests/cross/kernels
 	@qemu-aarch64 $(BUILD)/arm64/tests/cross/kernels
+	@sh tests/cross/run.sh $(BUILD)
 
 ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) experiments,$(folder)/*.[ch] $(folder)/*/*.[ch]) \
 	tests/*/*.[ch])
 
+# clang-tidy leaves the firmware out: it needs an exported header, and ARM's registers.
+FIRMWARE := tests/cross/cortex-m4/firmware.c
+
 format:
-	clang-format -i $(ALL_CODE)
+	clang-format -i $(ALL_CODE) $(FIRMWARE)
 
 lint: $(addprefix tidy/,$(filter %.c,$(ALL_CODE)))
-	clang-format --dry-run --Werror $(ALL_CODE)
+	clang-format --dry-run --Werror $(ALL_CODE) $(FIRMWARE)
 
 tidy/%.c:
 	@echo "  TIDY  $*.c"

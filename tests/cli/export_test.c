@@ -1,0 +1,155 @@
+// tests/cross/run.sh tries more compilers, processors and precisions.
+#include "infer/eddy.h"
+#include "tests/cli/shell.h"
+
+#include "data/model_file.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+// Plain floats compile several times faster than vectors.
+#define CC "cc -O1 -DVEC_SCALAR -std=c11 -Wall -Wextra -pedantic -Werror "
+
+static void shell(const char *command) {
+    const char *line =
+        arena_printf(&arena, "cd '%s' && (%s) >.out 2>&1", scratch_path("."), command);
+    const int status = system(line); // NOLINT(cert-env33-c): the commands are this file's own
+    ck_assert_msg(status == 0, "%s: %.1500s", command, read_whole_file(scratch_path(".out"), NULL));
+}
+
+// Compiles m.c, runs its header's example, and loads it.
+static void *build_export(void) {
+    shell(CC "-DM_SELF_TEST -fPIC -c m.c && cc -shared m.o -o m.so -lm");
+    shell("sed -n '/ #include \"/,/^ \\*     }/s/^ \\*//p' m.h > app.c && " CC "app.c m.o -lm && "
+          "test $(./a.out | wc -l) = 10");
+    shell("! nm -g --defined-only m.o | grep -v ' m_' && ! nm -u m.o | grep alloc");
+    void *library = dlopen(scratch_path("m.so"), RTLD_NOW);
+    ck_assert_msg(library, "%s", dlerror());
+    return library;
+}
+
+#define EXPORTED_CALL(library, name) ((__typeof__(eddy_##name) *)dlsym(library, "m_" #name))
+eddy_stream *eddy_start(void *memory, size_t size);
+const eddy_model *eddy_get_model(void);
+bool eddy_self_test(void *memory, size_t size);
+
+// In the least memory, at the worst alignment.
+static eddy_stream *start_checked(void *library, const json_t *report) {
+    const size_t size = (size_t)json_at(report, "least_stream_bytes");
+    char *memory = ARENA_ARRAY(&arena, size + 1, char) + 1;
+    ck_assert_ptr_null(EXPORTED_CALL(library, start)(memory, size - 1));
+    ck_assert(EXPORTED_CALL(library, self_test)(memory, size));
+    return EXPORTED_CALL(library, start)(memory, size);
+}
+
+enum { ROWS = 12, COLUMNS = 3, TARGETS = 2 };
+
+static const char *const awkward_names[COLUMNS] = {"eddy_k */ \"x\" /* \\", "what?\?/\n#error",
+                                                   "\xc2\xb0"
+                                                   "C %s"};
+
+static void write_series_model(const char *const *names) {
+    const Schema schema = {.targets = TARGETS,
+                           .controls = COLUMNS - TARGETS,
+                           .feedback = true,
+                           .names = names,
+                           .dt_unit = ""};
+    const LayerPlan plans[] = {
+        {cell_named("lstm"), 19}, {cell_named("gru"), 33}, {cell_named("identity"), TARGETS}};
+    ModelFile file = {0};
+    Model *model = &file.model;
+    assert_ok(model_create(model, &arena, &schema, &error));
+    assert_ok(network_create(&model->network, &arena, COLUMNS, plans, COUNT_OF(plans), &error));
+    assert_ok(linear_path_create(&model->linear, &arena, &schema, 2, &error));
+    network_randomize(&model->network, 1);
+    model->linear.weights[1] = model->linear.weights[model->linear.stride + 5] = 0.1F;
+    model->input_scaling[2] = (Scaling){0.3, 0.7};
+    model->output_scaling[1] = (Scaling){-0.1, 1.3};
+    assert_ok(model_file_write(&file, scratch_path("model"), &error));
+}
+
+START_TEST(an_exported_series_model_gives_what_predict_gives) {
+    const float *inputs = random_floats((size_t)ROWS * COLUMNS, 2);
+    const char *text = "a,b,c\n";
+    for (size_t i = 0; i < (size_t)ROWS * COLUMNS; i++)
+        text = arena_printf(&arena, "%s%.9g%c", text, inputs[i], (i + 1) % COLUMNS ? ',' : '\n');
+    scratch_text("in.csv", text);
+    write_series_model((const char *const[]){"a", "b", "c"});
+    eddy_ok("predict model in.csv -o out.safetensors --precision int8");
+
+    write_series_model(awkward_names);
+    const json_t *report = eddy_json("export model -o m.c --precision int8");
+    void *library = build_export();
+    float outputs[ROWS * TARGETS];
+    ck_assert_uint_eq(
+        EXPORTED_CALL(library, stream_run)(start_checked(library, report), ROWS, inputs, outputs),
+        0);
+    assert_close("outputs", outputs, tensor_in("out.safetensors", NULL, "[12, 2]"),
+                 COUNT_OF(outputs), 1e-5);
+    const eddy_model_info info = EXPORTED_CALL(library, info)(EXPORTED_CALL(library, get_model)());
+    for (size_t i = 0; i < COLUMNS; i++)
+        ck_assert_str_eq(info.names[i], awkward_names[i]);
+    dlclose(library);
+}
+END_TEST
+
+START_TEST(an_exported_particle_model_gives_what_forecast_gives) {
+    enum { ROW = 35 * 3, AHEAD = 8 };
+    const char *const networks[] = {"--hidden 16", "--preset paper --layers 2 --hidden 16"};
+    const char *precision = _i ? "f16" : "f32";
+    eddy_ok("simulate duct -o d.safetensors --runs 10 --steps 20");
+    eddy_ok(arena_printf(&arena, "train d.safetensors -o model --epochs 1 %s", networks[_i]));
+    eddy_ok(arena_printf(
+        &arena, "forecast model d.safetensors --warmup 1 --steps 8 -o f.safetensors --precision %s",
+        precision));
+    const json_t *report =
+        eddy_json(arena_printf(&arena, "export model -o m.c --precision %s", precision));
+    void *library = build_export();
+    eddy_stream *stream = start_checked(library, report);
+    const size_t count = (size_t)*tensor_in("d.safetensors", "count", "[10]");
+    const float *start = tensor_in("d.safetensors", "position", "[10, 20, 35, 3]");
+    const float *velocities = tensor_in("d.safetensors", "velocity", "[10, 20, 35, 3]");
+    const float *expected = tensor_in("f.safetensors", "velocity", "[10, 8, 35, 3]");
+    const float *wind = tensor_in("d.safetensors", "control", "[10, 20, 3]");
+    ck_assert_int_eq(EXPORTED_CALL(library, group_add)(stream, count, start, velocities), 0);
+    for (size_t step = 0; step < AHEAD; step++) {
+        float actual[ROW];
+        EXPORTED_CALL(library, stream_control)(stream, 0, wind + 3 * step);
+        ck_assert_uint_eq(EXPORTED_CALL(library, stream_advance)(stream), 0);
+        EXPORTED_CALL(library, stream_targets)(stream, 0, actual);
+        assert_close("velocities", actual, expected + step * ROW, 3 * count, 1e-5);
+    }
+    dlclose(library);
+}
+END_TEST
+
+START_TEST(the_self_test_notices_a_wrong_weight) {
+    write_series_model(NULL);
+    eddy_ok("export model -o 2-way.c");
+    scratch_text("app.c", "#include \"2-way.h\"\nstatic char m[MODEL_2_WAY_STREAM_SIZE];\n"
+                          "int main(void) { return model_2_way_self_test(m, sizeof m); }\n");
+    shell("sed -i '/} network_weights/{n;s/0x[0-9a-f]*/0x40800000/g}' 2-way.c && " CC
+          "-DMODEL_2_WAY_SELF_TEST app.c 2-way.c -lm && ./a.out");
+}
+END_TEST
+
+START_TEST(wrong_calls_write_nothing) {
+    write_series_model(NULL);
+    shell("cp model in.c && cp model also.h");
+    const char *const calls[] = {"model -o m.cpp", "model -o .c",      "model -o m\".c",
+                                 "in.c -o in.c",   "also.h -o also.c", "model"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ck_assert_int_eq(eddy(arena_printf(&arena, "export %s", calls[i])).status, 2);
+    shell("mkdir m.h");
+    ck_assert_int_eq(eddy("export model -o m.c").status, 1);
+    ck_assert(same_bytes("model", "in.c") && same_bytes("model", "also.h"));
+    shell("rmdir m.h && test \"$(echo *)\" = 'also.h in.c model'");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, an_exported_series_model_gives_what_predict_gives);
+    tcase_add_loop_test(tests, an_exported_particle_model_gives_what_forecast_gives, 0, 2);
+    tcase_add_test(tests, the_self_test_notices_a_wrong_weight);
+    tcase_add_test(tests, wrong_calls_write_nothing);
+}

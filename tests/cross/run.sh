@@ -1,0 +1,117 @@
+#!/bin/sh
+# Checks exported models with other compilers and on other processors.
+#   sh tests/cross/run.sh BUILD [x86|arm64|wasm|windows|cortex_m4|together]...
+set -eu
+build=$(cd "$1" && pwd)
+shift
+repo=$PWD
+here=$repo/tests/cross
+strict="-O2 -std=c11 -Wall -Wextra -pedantic -Werror"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+eddy() { "$build/eddy" "$@" --quiet >/dev/null; }
+
+make_models() {
+    cp "$repo/tests/golden/lstm.safetensors" series
+    awk 'BEGIN { print "x"; for (t = 0; t < 500; t++) print sin(t / 5) * sin(t * t / 900) }' >x.csv
+    eddy train x.csv -o sensor --cell gru --layers 1 --hidden 32 --linear 4 --epochs 2
+    eddy simulate cumulus -o clouds.safetensors --runs 10 --steps 20
+    eddy train clouds.safetensors -o flat --preset paper --layers 2 --hidden 20 --epochs 1
+    eddy train clouds.safetensors -o particle --hidden 20 --epochs 1
+    cc "$here/play.c" -I"$repo/infer" -L"$build" -leddy -Wl,-rpath,"$build" -o library
+}
+
+# compile MODEL PRECISION COMPILER...
+compile() {
+    echo "$*"
+    model=$1 precision=$2
+    shift 2
+    eddy export "$model" -o eddy.c --precision "$precision"
+    # shellcheck disable=SC2086
+    "$@" $strict -DEDDY_SELF_TEST -I. "${program:-$here/play.c}" eddy.c -lm -o exported
+}
+
+# check [EMULATOR...]: what was last compiled passes its self-test and agrees with the library.
+# With int8, a sum that rounds differently can tip a state to the next integer.
+check() {
+    ./library "$model" "$precision" >expected
+    "$@" ./exported >actual
+    [ "$precision" = int8 ] && share=2e-3 || share=1e-5
+    paste expected actual | awk -v share=$share '
+        NF != 2 { worst = 1e30 }
+        $1 ^ 2 > largest { largest = $1 ^ 2 }
+        ($1 - $2) ^ 2 > worst { worst = ($1 - $2) ^ 2 }
+        END { print "  off by", sqrt(worst / largest); exit !(worst <= share ^ 2 * largest) }'
+}
+
+x86() {
+    for each in series flat particle; do
+        compile $each f32 gcc
+        check
+        compile $each f16 clang
+        check
+        compile $each int8 gcc -march=native
+        check
+    done
+    compile series f32 clang -march=native
+    check
+}
+
+arm64() {
+    for each in "particle f32" "series f16" "series int8"; do
+        # shellcheck disable=SC2086
+        compile $each aarch64-linux-gnu-gcc -static
+        check qemu-aarch64 -cpu cortex-a53 # which has no dot products
+    done
+    compile series int8 aarch64-linux-gnu-gcc -static -march=armv8.2-a+dotprod
+    aarch64-linux-gnu-objdump -d exported | grep -q sdot
+    check qemu-aarch64
+}
+
+wasm() {
+    for each in "particle f32" "flat f16" "series int8"; do
+        # shellcheck disable=SC2086
+        compile $each clang --target=wasm32-wasi
+        check node --no-warnings --experimental-wasi-unstable-preview1 "$here/wasi.mjs"
+    done
+}
+
+windows() {
+    compile particle int8 x86_64-w64-mingw32-gcc
+}
+
+cortex_m4() {
+    program=$here/cortex-m4/firmware.c
+    compile sensor f32 arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard -ffunction-sections \
+        -nostartfiles -Wl,--gc-sections -T "$here/cortex-m4/memory.ld"
+    program=
+    if arm-none-eabi-nm exported | grep -E '__aeabi_(d|[a-z]+2d)'; then
+        echo "Double arithmetic is linked in." >&2
+        exit 1
+    fi
+    timeout 60 qemu-system-arm -machine mps2-an386 -display none -serial none -monitor none \
+        -semihosting -kernel exported
+}
+
+together() {
+    echo "two models in one C++ program, unoptimised"
+    eddy export series -o one.c
+    eddy export particle -o two.c
+    # shellcheck disable=SC2086
+    clang $strict -O0 -DONE_SELF_TEST -DTWO_SELF_TEST -c one.c two.c
+    cat >both.cpp <<'END'
+#include "one.h"
+#include "two.h"
+static char a[ONE_STREAM_SIZE], b[TWO_STREAM_SIZE];
+int main() { return !(one_self_test(a, sizeof a) && two_self_test(b, sizeof b)); }
+END
+    c++ -Wall -Wextra -pedantic -Werror both.cpp one.o two.o -o both
+    ./both
+}
+
+make_models
+[ $# -gt 0 ] || set -- x86 arm64 wasm windows cortex_m4 together
+for target; do "$target"; done
+echo "All cross checks passed."
