@@ -10,6 +10,7 @@
 typedef struct {
     Arena *arena;  // for the model
     Arena scratch; // for the file
+    InputFile file;
     Safetensors contents;
     Precision precision;
     bool *used; // for each tensor
@@ -126,6 +127,23 @@ static const Tensor *take_piece(Reader *reader, const Network *network, size_t l
     return take(reader, "", model_tensor_name(network, l, piece).text, wanted);
 }
 
+// A few rows at a time, so that little besides the packed weights is ever in memory. `plain` holds
+// MAX_WIDTH values.
+static bool read_piece(Reader *reader, const Network *network, size_t l, LayerPiece piece,
+                       float *plain) {
+    const Layer *layer = &network->layers[l];
+    const Tensor *tensor = take_piece(reader, network, l, piece);
+    const size_t columns = piece_columns(layer, piece), at_once = MAX_WIDTH / columns;
+    for (size_t row = 0; row < piece_rows(layer); row += at_once) {
+        const Range rows = {row, size_min(row + at_once, piece_rows(layer))};
+        if (!read_weights(reader, tensor, row * columns, range_size(rows) * columns, plain))
+            return false;
+        piece_pack(layer, piece, rows, plain, network->parameters);
+        input_release_pages(&reader->file);
+    }
+    return true;
+}
+
 static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, size_t count) {
     Network *network = &model->network;
     if (!network_plan(network, reader->arena, network_inputs_for(&model->schema), plans, count,
@@ -133,24 +151,18 @@ static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, s
         return false;
     if (!count || plans[count - 1].width != network_outputs_for(&model->schema))
         return FAIL(reader->error, "the last layer does not fit the model's outputs");
-    size_t largest = 0; // All shapes first, so that a small file cannot ask for much memory.
+    // All shapes first, so that a small file cannot ask for much memory.
     for (size_t l = 0; l < count; l++)
-        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++) {
-            const Tensor *tensor = take_piece(reader, network, l, piece);
-            if (!tensor) return false;
-            largest = size_max(largest, tensor_count(tensor));
-        }
+        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++)
+            if (!take_piece(reader, network, l, piece)) return false;
     const bool narrow = reader->precision != PRECISION_F32;
     network->parameters =
         ARENA_ARRAY(narrow ? &reader->scratch : reader->arena, network->size, float);
-    float *plain = ARENA_ARRAY(&reader->scratch, largest, float);
+    float *plain = ARENA_ARRAY(&reader->scratch, MAX_WIDTH, float);
     if (!network->parameters || !plain) return FAIL_NO_MEMORY(reader->error);
     for (size_t l = 0; l < count; l++)
-        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++) {
-            const Tensor *tensor = take_piece(reader, network, l, piece);
-            if (!read_weights(reader, tensor, 0, tensor_count(tensor), plain)) return false;
-            piece_pack(&network->layers[l], piece, plain, network->parameters);
-        }
+        for (LayerPiece piece = 0; piece < layer_piece_count(&network->layers[l]); piece++)
+            if (!read_piece(reader, network, l, piece, plain)) return false;
     return !narrow ||
            network_narrow(network, reader->arena, network, reader->precision, reader->error);
 }
@@ -324,7 +336,8 @@ bool model_file_read_as(ModelFile *file, Arena *arena, const char *path, Precisi
                         Notices notices, Error *error) {
     *file = (ModelFile){0};
     Reader reader = {.arena = arena, .precision = precision, .error = error};
-    bool read = safetensors_open(&reader.contents, &reader.scratch, path, error);
+    bool read = input_open(&reader.file, &reader.scratch, path, error) &&
+                safetensors_parse(&reader.contents, &reader.scratch, &reader.file, error);
     if (read) {
         const bool bare = !safetensors_metadata(&reader.contents, "eddy_format");
         read = read_contents(&reader, file, bare);

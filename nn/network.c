@@ -82,12 +82,13 @@ static size_t packed_row(const Layer *layer, LayerPiece piece, size_t row) {
     return layer->offset[piece] + panel * piece_columns(layer, piece) * PANEL + unit % PANEL;
 }
 
-void piece_pack(const Layer *layer, LayerPiece piece, const float *plain, float *packed) {
+void piece_pack(const Layer *layer, LayerPiece piece, Range rows, const float *plain,
+                float *packed) {
     const size_t columns = piece_columns(layer, piece);
-    for (size_t row = 0; row < piece_rows(layer); row++) {
+    for (size_t row = rows.begin; row < rows.end; row++, plain += columns) {
         float *to = packed + packed_row(layer, piece, row);
         for (size_t column = 0; column < columns; column++)
-            to[column * PANEL] = plain[row * columns + column];
+            to[column * PANEL] = plain[column];
     }
 }
 

@@ -92,8 +92,9 @@ static inline ConstMatrix piece_const_matrix(const Layer *layer, LayerPiece piec
     return (ConstMatrix){packed + layer->offset[piece], piece_stride(layer, piece)};
 }
 
-// Between PyTorch's layout and an array laid out like the parameters.
-void piece_pack(const Layer *layer, LayerPiece piece, const float *plain, float *packed);
+// Between PyTorch's layout and an array laid out like the parameters. `plain` holds just `rows`.
+void piece_pack(const Layer *layer, LayerPiece piece, Range rows, const float *plain,
+                float *packed);
 void piece_unpack(const Layer *layer, LayerPiece piece, const float *packed, float *plain);
 
 #endif
