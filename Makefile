@@ -57,7 +57,12 @@ with_uses = $1 $(uses.$1)
 .PHONY: all help deps demo published frames test test-cross install format lint clean
 all: $(BUILD)/eddy $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 
-help:
+PACKAGES := gcc libc6-dev binutils pkg-config check libjansson-dev libcsv-dev libcairo2-dev \
+	fonts-dejavu-core
+# In `make deps demo`, nothing is compiled until the packages are there.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+help::
 	@echo "make          build eddy and libeddy into $(BUILD)/"
 	@echo "make deps     install the Debian packages that are missing"
 	@echo "make demo     simulate clouds, train, evaluate and draw charts"
@@ -68,13 +73,11 @@ help:
 	@echo "make install  into PREFIX ($(PREFIX)), below DESTDIR"
 	@echo "make lint     check with clang-format and clang-tidy; format applies the first"
 
-PACKAGES := gcc libc6-dev binutils pkg-config check libjansson-dev libcsv-dev libcairo2-dev \
-	fonts-dejavu-core
+# What only one folder needs stands in that folder.
+include $(wildcard */rules.mk */*/rules.mk)
+
 deps:
 	@sh experiments/install-packages.sh $(PACKAGES)
-
-# In `make deps demo`, nothing is compiled until the packages are there.
-AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 $(BUILD)/eddy: $(call objects,$(FOLDERS) infer/export) $(BUILD)/obj/export_texts.o
 	@echo "  LINK  $@"
@@ -105,7 +108,7 @@ $(BUILD)/libeddy.so: $(BUILD)/obj/libeddy.o
 	@echo "  LINK  $@"
 	@$(LINK) -shared -Wl,-soname,libeddy.so $< -o $@ $(LIBRARY_LIBS)
 
-install: all
+install:: all
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/eddy
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include infer/eddy.h
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(BUILD)/libeddy.a $(BUILD)/libeddy.so
