@@ -1,15 +1,14 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "data/trajectory_writer.h"
+#include "cli/scene_file.h"
 #include "eval/json.h"
-#include "fluid/scene.h"
 
 enum { AXES = 3, RUNS_FOR_A_THREAD = 4, MOST_BATCH_FLOATS = 8 << 20 };
 
 static const Flag flags[] = {
-    {"output", "DATA", FLAG_TEXT, OPTION(output), "the .safetensors file to write", .letter = 'o',
-     .required = true},
+    {"output", "DATA", FLAG_TEXT, OPTION(output),
+     "a .safetensors file; for a series, also .csv or .npy", .letter = 'o', .required = true},
     {"runs", "N", FLAG_COUNT, OPTION(runs), "(default: the scene's)", .low = 1, .high = 1e8},
     {"steps", "N", FLAG_COUNT, OPTION(steps), "rows in each run (default: the scene's)", .low = 1,
      .high = 1e8},
@@ -29,98 +28,85 @@ static void list_scenes(FILE *out) {
     }
 }
 
-static TrajectoryWriter *create_writer(const Options *options, const SceneSettings *settings,
-                                       TrajectoryShape shape, Arena *arena, Error *error) {
-    const Scene *scene = settings->scene;
-    MetadataEntry metadata[2 + SCENE_MOST_PARAMETERS] = {
-        {"scene", scene->name}, {"seed", arena_printf(arena, "%zu", options->train.seed)}};
-    for (size_t i = 0; i < scene->parameter_count; i++)
-        metadata[2 + i] =
-            (MetadataEntry){arena_printf(arena, "scene.%s", scene->parameters[i].name),
-                            arena_printf(arena, "%.9g", settings->values[i])};
-    shape.metadata = metadata;
-    shape.metadata_count = 2 + scene->parameter_count;
-    return arena_check(arena, error)
-               ? trajectory_writer_create(arena, options->output, &shape, error)
-               : NULL;
+typedef struct {
+    const Options *options;
+    SceneSettings settings;
+    size_t runs, steps;
+} Plan;
+
+// How many runs are in memory at a time.
+static size_t batch_size(const Plan *plan) {
+    const size_t threads = plan->options->train.threads;
+    const size_t row_floats =
+        plan->settings.most_spheres * AXES + plan->settings.scene->column_count;
+    const size_t fitting = MOST_BATCH_FLOATS / threads / row_floats / plan->steps;
+    return size_min(size_clamp(fitting, 1, RUNS_FOR_A_THREAD) * threads, plan->runs);
 }
 
-static bool append_runs(TrajectoryWriter *writer, const TrajectoryShape *shape,
-                        const Recording *recording, Error *error) {
-    for (size_t run = 0; run < range_size(recording->runs); run++) {
-        const size_t row = run * shape->steps, at = row * shape->particles * AXES;
-        const TrajectorySteps steps = {shape->steps, (size_t)recording->count[run],
-                                       recording->position + at, recording->velocity + at,
-                                       recording->control + row * shape->controls};
-        if (!trajectory_writer_append(writer, &steps, error)) return false;
-    }
-    return true;
+// The one place where runs are simulated and handed to the file, which takes them in order.
+static bool record_runs(const Plan *plan, Recording *batch, Range runs, SceneFile *file,
+                        Error *error) {
+    const TrainSettings *machine = &plan->options->train;
+    batch->seed = machine->seed;
+    batch->runs = runs;
+    return scene_record(&plan->settings, batch, machine->isa, machine->threads, error) &&
+           scene_file_append(file, batch, error);
 }
 
-static bool record(const Options *options, const SceneSettings *settings,
-                   const TrajectoryShape *shape, Arena *arena, Error *error) {
-    const size_t threads = options->train.threads,
-                 run_floats = shape->steps * shape->particles * AXES;
-    const size_t each = size_clamp(MOST_BATCH_FLOATS / threads / run_floats, 1, RUNS_FOR_A_THREAD);
-    const size_t batch = size_min(each * threads, shape->runs);
-    TrajectoryWriter *writer = create_writer(options, settings, *shape, arena, error);
-    if (!writer) return false;
-    Recording recording = {.seed = options->train.seed,
-                           .steps = shape->steps,
-                           .position = ARENA_ARRAY(arena, batch * run_floats, float),
-                           .velocity = ARENA_ARRAY(arena, batch * run_floats, float),
-                           .control =
-                               ARENA_ARRAY(arena, batch * shape->steps * shape->controls, float),
-                           .count = ARENA_ARRAY(arena, batch, int32_t)};
-    Meter meter = meter_create(options);
+static bool record(const Plan *plan, Arena *arena, Error *error) {
+    SceneFile *file =
+        scene_file_create(arena, plan->options, &plan->settings, plan->runs, plan->steps, error);
+    if (!file) return false;
+    const size_t size = batch_size(plan);
+    Recording batch = recording_create(arena, &plan->settings, size, plan->steps);
+    Meter meter = meter_create(plan->options);
     const double started = clock_seconds();
     bool going = arena_check(arena, error);
-    for (size_t run = 0; going && run < shape->runs; run += batch) {
-        recording.runs = (Range){run, size_min(run + batch, shape->runs)};
-        going = scene_record(settings, &recording, options->train.isa, threads, error) &&
-                append_runs(writer, shape, &recording, error);
+    for (size_t first = 0; going && first < plan->runs; first += size) {
+        const Range runs = {first, size_min(first + size, plan->runs)};
+        going = record_runs(plan, &batch, runs, file, error);
         if (!going || !meter_is_due(&meter)) continue;
         char detail[64];
-        snprintf(detail, sizeof detail, "run %zu of %zu", recording.runs.end, shape->runs);
-        meter_show(&meter, "simulating", (double)recording.runs.end / (double)shape->runs,
+        snprintf(detail, sizeof detail, "run %zu of %zu", runs.end, plan->runs);
+        meter_show(&meter, "simulating", (double)runs.end / (double)plan->runs,
                    clock_seconds() - started, detail);
     }
     meter_finish(&meter);
-    return going && trajectory_writer_commit(writer, error);
+    return going && scene_file_commit(file, error);
+}
+
+static bool report(const Plan *plan, double seconds, Error *error) {
+    const Scene *scene = plan->settings.scene;
+    const double rate =
+        (double)plan->runs * (double)plan->steps * (double)plan->settings.cells / seconds;
+    if (plan->options->json)
+        return console_print(plan->options,
+                             json_pack("{ss so so sf sf}", "scene", scene->name, "runs",
+                                       json_count(plan->runs), "steps", json_count(plan->steps),
+                                       "seconds", seconds, "cell_steps_per_second", rate),
+                             error);
+    printf("Wrote %zu run%s of %zu steps to %s in %.1f s: %.1f million %s-steps a second.\n",
+           plan->runs, plan->runs == 1 ? "" : "s", plan->steps, plan->options->output, seconds,
+           rate / 1e6, scene->cell_name ? scene->cell_name : "cell");
+    return true;
 }
 
 static bool run(const Options *options, Arena *arena, Error *error) {
     const Scene *scene = scene_find(options->arguments.items[0], error);
-    SceneSettings settings;
-    if (!scene || !scene_configure(&settings, scene, options->assignments.items,
+    Plan plan = {.options = options};
+    if (!scene || !scene_configure(&plan.settings, scene, options->assignments.items,
                                    options->assignments.count, error))
         return false;
-    const TrajectoryShape shape = {.runs = or_else(options->runs, scene->default_runs),
-                                   .steps = or_else(options->steps, scene->default_steps),
-                                   .particles = settings.most_spheres,
-                                   .dimensions = AXES,
-                                   .controls = settings.controls,
-                                   .dt = settings.dt,
-                                   .place_axes = scene->place_axes};
+    plan.runs = or_else(options->runs, scene->default_runs);
+    plan.steps = or_else(options->steps, scene->default_steps);
     const double started = clock_seconds();
-    if (!record(options, &settings, &shape, arena, error)) return false;
-    const double seconds = clock_seconds() - started;
-    const double rate = (double)shape.runs * (double)shape.steps * (double)settings.cells / seconds;
-    if (options->json)
-        return console_print(options,
-                             json_pack("{ss so so sf sf}", "scene", scene->name, "runs",
-                                       json_count(shape.runs), "steps", json_count(shape.steps),
-                                       "seconds", seconds, "cell_steps_per_second", rate),
-                             error);
-    printf("Wrote %zu runs of %zu steps to %s in %.1f s: %.1f million cell-steps a second.\n",
-           shape.runs, shape.steps, options->output, seconds, rate / 1e6);
-    return true;
+    return record(&plan, arena, error) && report(&plan, clock_seconds() - started, error);
 }
 
 const Command simulate_command = {
     .name = "simulate",
     .arguments = "SCENE -o DATA",
-    .summary = "Run the fluid solver, and record its spheres' trajectories.",
+    .summary = "Run a scene, and record its trajectories or its series.",
     .example = "eddy simulate cumulus -o clouds.safetensors --runs 100 --set shear=0",
     .least_arguments = 1,
     .most_arguments = 1,

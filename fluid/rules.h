@@ -1,5 +1,5 @@
-// What a scene provides, and the state that it works on. A new scene is one file that defines a
-// Scene, and one row in the list in scene.c.
+// What a scene with spheres provides, and the state that it works on. Such a scene is one file that
+// defines a Scene, and one row in the list in scene.c.
 #ifndef FLUID_RULES_H
 #define FLUID_RULES_H
 
@@ -7,7 +7,7 @@
 #include "fluid/air.h"
 #include "fluid/scene.h"
 
-// Every scene's table of parameters begins with these.
+// Each such scene's table of parameters begins with these.
 enum { NX, NY, NZ, DT, VISCOSITY, MACCORMACK, MIN_SPHERES, MAX_SPHERES, COMMON_PARAMETERS };
 
 // clang-format off
@@ -49,12 +49,6 @@ struct SceneRules {
     // Adds to the spheres' velocities, which are the air's so far.
     void (*drift)(Simulation *simulation);
 };
-
-extern const Scene duct_scene, cumulus_scene;
-
-static inline float setting(const SceneSettings *settings, int parameter) {
-    return (float)settings->values[parameter];
-}
 
 static inline RandomKey wind_key(const Simulation *simulation) {
     return random_key(simulation->seed, RANDOM_WIND, simulation->run, simulation->step);

@@ -2,6 +2,7 @@
 #include "fluid/scene.h"
 
 #include "fluid/rules.h"
+#include "fluid/series.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,9 @@
 
 enum { MOST_CELLS = 1 << 24 }; // a thread then needs about a gigabyte
 
+extern const Scene cumulus_scene, duct_scene;
+
+// Those with spheres come first.
 static const Scene *const scenes[] = {&cumulus_scene, &duct_scene};
 
 const Scene *scene_at(size_t index) {
@@ -55,21 +59,26 @@ static bool assign(SceneSettings *settings, const char *assignment, Error *error
                            (int)length, assignment, names);
 }
 
-bool scene_configure(SceneSettings *settings, const Scene *scene, const char *const *assignments,
-                     size_t assignment_count, Error *error) {
-    *settings = (SceneSettings){.scene = scene, .controls = AXES};
-    double *values = settings->values;
-    for (size_t i = 0; i < scene->parameter_count; i++)
-        values[i] = scene->parameters[i].initial;
-    for (size_t i = 0; i < assignment_count; i++)
-        if (!assign(settings, assignments[i], error)) return false;
+static bool configure_spheres(SceneSettings *settings, Error *error) {
+    const double *values = settings->values;
     if (values[MIN_SPHERES] > values[MAX_SPHERES])
         return FAIL_WRONG_CALL(error, "min_spheres (%g) is above max_spheres (%g)",
                                values[MIN_SPHERES], values[MAX_SPHERES]);
     settings->dt = (float)values[DT];
+    settings->controls = AXES;
     settings->most_spheres = (size_t)values[MAX_SPHERES];
     settings->cells = (size_t)(values[NX] * values[NY] * values[NZ]);
     return settings->cells <= MOST_CELLS ||
            FAIL_WRONG_CALL(error, "nx * ny * nz is %zu cells, and the limit is %d", settings->cells,
                            MOST_CELLS);
+}
+
+bool scene_configure(SceneSettings *settings, const Scene *scene, const char *const *assignments,
+                     size_t assignment_count, Error *error) {
+    *settings = (SceneSettings){.scene = scene, .controls = scene->control_count};
+    for (size_t i = 0; i < scene->parameter_count; i++)
+        settings->values[i] = scene->parameters[i].initial;
+    for (size_t i = 0; i < assignment_count; i++)
+        if (!assign(settings, assignments[i], error)) return false;
+    return (scene->series ? scene->series->configure : configure_spheres)(settings, error);
 }

@@ -1,5 +1,6 @@
-// Scenes: flows that carry a cloud of guide spheres, stepped live or recorded as trajectories.
-// Lengths are in cells, y is up, and positions are never wrapped around a periodic box.
+// Scenes: flows with named parameters, recorded run by run. Some yield a series. The others carry a
+// cloud of guide spheres, and yield trajectories or are stepped live; their lengths are in cells, y
+// is up, and positions are never wrapped around a periodic box.
 #ifndef FLUID_SCENE_H
 #define FLUID_SCENE_H
 
@@ -19,10 +20,18 @@ typedef struct {
 typedef struct {
     const char *name, *help;
     size_t default_runs, default_steps;
-    const char *place_axes; // those along which a sphere's absolute place matters, such as "y"
     const SceneParameter *parameters;
     size_t parameter_count;
+
+    // With spheres:
     const struct SceneRules *rules;
+    const char *place_axes; // those along which a sphere's absolute place matters, such as "y"
+
+    // With a series:
+    const struct SeriesRules *series;
+    const char *const *columns; // the targets' names and then the controls', as plain words
+    size_t column_count, control_count;
+    const char *cell_name; // what SceneSettings.cells counts, if not cells: "particle"
 } Scene;
 
 // The scenes in turn, and NULL after the last.
@@ -36,14 +45,19 @@ typedef struct {
     const Scene *scene;
     double values[SCENE_MOST_PARAMETERS]; // in the order of scene->parameters
     float dt;
-    size_t most_spheres, controls, cells;
+    size_t most_spheres, controls;
+    size_t cells; // the work of going from one row to the next, in cell-steps
 } SceneSettings;
+
+static inline float setting(const SceneSettings *settings, int parameter) {
+    return (float)settings->values[parameter];
+}
 
 // The scene's defaults, changed by each "NAME=VALUE" in turn. Any failure is a wrong call.
 bool scene_configure(SceneSettings *settings, const Scene *scene, const char *const *assignments,
                      size_t assignment_count, Error *error);
 
-// One run at a time of one scene, for one thread at a time.
+// One run at a time of one scene with spheres, for one thread at a time.
 typedef struct Simulation Simulation;
 
 // A view of a simulation's present row. Its arrays change with each step.
@@ -73,14 +87,23 @@ bool simulation_step(Simulation *simulation, Error *error);
 typedef struct {
     uint64_t seed;
     Range runs;
-    size_t steps;               // the rows of each run
+    size_t steps; // the rows of each run
+
+    // With spheres:
     float *position, *velocity; // [runs, steps, most_spheres, 3], zero beyond a run's count
     float *control;             // [runs, steps, controls]
     int32_t *count;             // [runs]
+
+    // With a series:
+    float *series; // [runs, steps, column_count]
 } Recording;
 
+// Has arrays for `runs` runs, and asks for the first so many of seed 0. Check the arena after it.
+Recording recording_create(Arena *arena, const SceneSettings *settings, size_t runs, size_t steps);
+
 // Fills every element of the arrays, with the same bits for any number of threads. Each thread
-// takes whole runs, so a multiple of `threads` runs keeps them all busy.
+// takes whole runs, so a multiple of `threads` runs keeps them all busy. A lone run of a series
+// gets them all.
 bool scene_record(const SceneSettings *settings, const Recording *recording, Isa isa,
                   size_t threads, Error *error);
 

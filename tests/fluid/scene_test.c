@@ -108,7 +108,7 @@ START_TEST(bad_settings_are_wrong_calls) {
     }
     const char *const huge[] = {"nx=512", "ny=65", "nz=512"};
     assert_fails_with(scene_configure(&settings, scene_at(0), huge, 3, &error), "17039360 cells");
-    assert_fails_with(scene_find("fog", &error), "no scene \"fog\" (there are: cumulus, duct)");
+    assert_fails_with(scene_find("fog", &error), "no scene \"fog\" (there are: cumulus, duct");
     ck_assert(error.wrong_call);
 }
 END_TEST
@@ -257,7 +257,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     int scenes = 0;
-    while (scene_at((size_t)scenes))
+    while (scene_at((size_t)scenes) && !scene_at((size_t)scenes)->series)
         scenes++;
     tcase_add_test(tests, settings_follow_the_assignments_in_order);
     tcase_add_test(tests, every_default_is_within_its_range);
