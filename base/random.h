@@ -16,6 +16,9 @@ typedef enum {
     RANDOM_CLOUD,
     RANDOM_WIND,
     RANDOM_SAMPLE,
+    RANDOM_FLAME,
+    RANDOM_LANDSCAPE,
+    RANDOM_LEAVES,
 } RandomPurpose;
 
 typedef struct {
