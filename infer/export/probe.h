@@ -32,7 +32,7 @@ static inline Reading probe_step(eddy_stream *stream, size_t step) {
     for (size_t i = 0; has_particles(schema) && i < outputs; i++)
         lane->positions[i] = (real)model->neighbour_reach * probe_value(step + 3, i);
     eddy_stream_advance(stream);
-    const size_t at = step * 13 % outputs;
+    const size_t at = outputs * step / PROBE_STEPS;
     return (Reading){lane->output[at],
                      scaled_value(lane->row[at], model->output_scaling[at % schema->targets])};
 }
