@@ -11,6 +11,13 @@
 #define WITH_NARROW 1
 #endif
 
+// Marks an inline function that the GPU's kernels call as well.
+#ifdef __CUDACC__
+#define GPU_TOO __host__ __device__
+#else
+#define GPU_TOO
+#endif
+
 // Firmware has little stack, and its arithmetic takes too long for a shortcut to show.
 #if defined(EXPORTED) && defined(__arm__)
 #define WITH_SHORTCUTS 0

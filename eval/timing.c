@@ -137,8 +137,8 @@ static size_t gather_random(const Examples *examples, size_t thread, Sequence se
 
 static void run_training_step(void *context) {
     Drill *drill = context;
-    backend_learn(drill->backend, &drill->examples, drill->batch, drill->steps_done++);
-    backend_update(drill->backend, (Update){.rate = 1e-3});
+    drill->backend->learn(drill->backend, &drill->examples, drill->batch, drill->steps_done++);
+    drill->backend->update(drill->backend, (Update){.rate = 1e-3});
 }
 
 bool time_training(Timing *timing, const Network *network, BackendOptions options, double seconds,

@@ -66,6 +66,11 @@ static inline size_t layer_panels(const Layer *layer) {
     return layer->blocks * layer->shape.gates;
 }
 
+// How many values a unit carries from step to step: none, its output, or also its memory.
+static inline size_t layer_state_parts(const Layer *layer) {
+    return layer->shape.has_memory ? 2 : layer->shape.recurrent ? 1 : 0;
+}
+
 static inline LayerPiece layer_piece_count(const Layer *layer) {
     return layer->shape.recurrent ? PIECE_COUNT : STATE_WEIGHTS;
 }

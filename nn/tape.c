@@ -77,6 +77,28 @@ void tape_carry_state(Tape *tape, const size_t *resume_after) {
     tape->carries_state = true;
 }
 
+void tape_read_state(const Tape *tape, size_t sequence, size_t steps, float *state) {
+    for (size_t l = 0; l < tape->network->layer_count; l++) {
+        const Layer *layer = &tape->network->layers[l];
+        const Matrix parts[] = {tape->records[l].hidden, tape->records[l].memory};
+        const size_t width = layer->blocks * PANEL;
+        for (size_t i = 0; i < layer_state_parts(layer); i++, state += width)
+            matrix_get_row(matrix_const(parts[i]), steps * tape->sequences + sequence, state,
+                           width);
+    }
+}
+
+void tape_write_state(const Tape *tape, size_t sequence, const float *state) {
+    for (size_t l = 0; l < tape->network->layer_count; l++) {
+        const Layer *layer = &tape->network->layers[l];
+        const Matrix parts[] = {tape->records[l].hidden, tape->records[l].memory};
+        const size_t width = layer->blocks * PANEL;
+        for (size_t i = 0; i < layer_state_parts(layer); i++, state += width)
+            for (size_t step = 0; step <= tape->steps; step++)
+                matrix_set_row(parts[i], step * tape->sequences + sequence, state, width);
+    }
+}
+
 static CellTile tile_at(const Tape *tape, size_t l, size_t step, Range blocks) {
     const Layer *layer = &tape->network->layers[l];
     const LayerRecord *record = &tape->records[l];

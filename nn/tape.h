@@ -48,6 +48,11 @@ bool tape_prepare(Tape *tape, Arena *arena, size_t team_size, Error *error);
 // steps of the last pass, or zero for 0. For one thread to call.
 void tape_carry_state(Tape *tape, const size_t *resume_after);
 
+// A sequence's state as plain values: each recurrent layer's padded units, and then their memory.
+// It is read as it was after this many steps of the last pass, and written as if after any number.
+void tape_read_state(const Tape *tape, size_t sequence, size_t steps, float *state);
+void tape_write_state(const Tape *tape, size_t sequence, const float *state);
+
 void tape_forward(const Tape *tape, Team team);
 
 // Overwrites `gradient`, which is laid out like the parameters. Uses up the recorded gates.

@@ -1,7 +1,12 @@
-// The arithmetic of training, behind the two calls that the training loop makes.
+// The arithmetic of training, as a table that the CPU and the GPU both fill.
+//
+// A step is `learn` and then `update`. Those may only queue their work, so they return nothing:
+// what came of it is in the tally, and a failure shows in the next call that takes an Error.
 #ifndef TRAIN_BACKEND_H
 #define TRAIN_BACKEND_H
 
+#include "base/device.h"
+#include "train/descent.h"
 #include "train/examples.h"
 
 typedef struct {
@@ -12,32 +17,69 @@ typedef struct {
     uint64_t seed;
     size_t threads;
     Isa isa;
+    const Device *device;
+    // Where the batch is a part of a larger one, whose dropout masks it then gets; or else 0.
+    size_t first_sequence, all_sequences;
 } BackendOptions;
 
+// With the network's parameters, all that training needs to go on, on any device.
 typedef struct {
-    double rate;
-    double clip; // the largest norm of the gradient; 0 for no limit
-    double weight_decay;
-} Update;
+    Tally tally;
+    float *mean, *variance; // Adam's, laid out like the parameters
+    float *carried;         // [batch_size, carried_size]: where the last batch's sequences ended
+} TrainingState;
+
+// Of half the sum of squared errors, so that the gradients of a batch's parts add up.
+typedef struct {
+    float *values; // laid out like the parameters
+    Loss loss;
+} Gradient;
 
 typedef struct Backend Backend;
+struct Backend {
+    // Gathers a batch, and finds its loss and gradient. `draw` picks the dropout masks. Examples
+    // without `next_round` must stay as they are from call to call.
+    void (*learn)(Backend *self, const Examples *examples, const Sequence *batch, uint64_t draw);
+    // Counts the step, and moves along its gradient, unless a loss has been NaN or infinite.
+    void (*update)(Backend *self, Update update);
+    void (*clear_total)(Backend *self); // in the tally
 
-// It changes the network's parameters in place.
+    // The tally without waiting, which may be a few steps old.
+    bool (*glance)(Backend *self, Tally *tally, Error *error);
+    // Waits for all steps, and brings the network's parameters up to date.
+    bool (*settle)(Backend *self, Tally *tally, Error *error);
+
+    // Between `learn` and `update`.
+    bool (*read_gradient)(Backend *self, Gradient *gradient, Error *error);
+    void (*write_gradient)(Backend *self, const Gradient *gradient);
+
+    // Between steps. `save` settles first, and `restore` also takes the network's parameters.
+    bool (*save)(Backend *self, TrainingState *state, Error *error);
+    bool (*restore)(Backend *self, const TrainingState *state, Error *error);
+};
+
+// It starts from the network's parameters, and writes them back.
 Backend *backend_create(Arena *arena, const Network *network, BackendOptions options, Error *error);
+Backend *backend_create_cpu(Arena *arena, const Network *network, BackendOptions options,
+                            Error *error);
 
-typedef struct {
-    double sum; // of squared errors
-    size_t count;
-} Loss;
+// The floats in a sequence's state: for each recurrent layer, its padded units and their memory.
+static inline size_t carried_size(const Network *network) {
+    size_t size = 0;
+    for (const Layer *l = network->layers; l < network->layers + network->layer_count; l++)
+        size += layer_state_parts(l) * l->blocks * PANEL;
+    return size;
+}
 
-// Gathers a batch, and finds the gradient of its mean square error. `draw` picks the dropout masks.
-Loss backend_learn(Backend *backend, const Examples *examples, const Sequence *batch,
-                   uint64_t draw);
+bool training_state_create(TrainingState *state, Arena *arena, const Network *network,
+                           size_t batch_size, Error *error);
 
-// One step of Adam along that gradient. Returns its norm before clipping, or 0 with no limit.
-double backend_update(Backend *backend, Update update);
-
-// The gradient, laid out like the parameters. Valid until backend_update.
-void backend_read_gradient(const Backend *backend, float *gradient);
+// The first step of a sequence that the loss looks at.
+static inline size_t first_scored_step(const BackendOptions *options, Sequence sequence) {
+    enum { COLD_STEPS = 4 }; // after a zero state in mid-run
+    if (options->last_step_only) return options->steps - 1;
+    const bool cold = options->streaming && sequence.start > 0 && sequence.resume_after == 0;
+    return cold ? size_min(COLD_STEPS, options->steps / 4) : 0;
+}
 
 #endif

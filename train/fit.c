@@ -66,58 +66,70 @@ static bool may_go_on(Loop *loop) {
     return loop->outcome->end == FIT_COMPLETE && loop->outcome->steps < loop->most_steps;
 }
 
+static void take_tally(const Loop *loop, const Tally *tally, EpochRecord *record) {
+    record->loss = loss_mean(tally->total);
+    if (!tally->diverged) return;
+    loop->outcome->end = FIT_DIVERGED;
+    loop->outcome->steps = tally->steps;
+}
+
 // `within_epoch` is the share of the epoch that is over.
-static void run_step(Loop *loop, double within_epoch, EpochRecord *record, Loss *total) {
+static bool run_step(Loop *loop, double within_epoch, EpochRecord *record, Error *error) {
     const Fit *fit = loop->fit;
     const TrainSettings *settings = fit->settings;
     FitOutcome *outcome = loop->outcome;
-    const Loss loss = backend_learn(loop->backend, fit->examples, loop->batch, outcome->steps);
-    if (!isfinite(loss.sum)) {
-        outcome->end = FIT_DIVERGED;
-        return;
-    }
+    Backend *backend = loop->backend;
+    backend->learn(backend, fit->examples, loop->batch, outcome->steps);
     const size_t epoch = record->epoch - 1;
     const double done = share_done(loop, epoch, within_epoch);
     record->rate = learning_rate(settings, epoch, done);
-    if (loss.count)
-        backend_update(loop->backend,
-                       (Update){record->rate, settings->clip, settings->weight_decay});
-    *total = (Loss){total->sum + loss.sum, total->count + loss.count};
-    record->loss = total->sum / (double)size_max(total->count, 1);
+    backend->update(backend, (Update){record->rate, settings->clip, settings->weight_decay});
     record->steps = ++outcome->steps;
-    if (fit->observer.receive)
+    Tally tally;
+    if (!backend->glance(backend, &tally, error)) return false;
+    take_tally(loop, &tally, record);
+    if (fit->observer.receive && !tally.diverged)
         fit->observer.receive(fit->observer.context,
                               &(Progress){fit->stage, done, clock_seconds() - loop->started,
                                           record->loss, epoch ? &outcome->last : NULL});
+    return true;
 }
 
-static bool run_round(Loop *loop, size_t round, EpochRecord *record, Loss *total, Error *error) {
+// Waits for the back end, after which the model has its weights.
+static bool settle(const Loop *loop, EpochRecord *record, Error *error) {
+    Tally tally;
+    if (!loop->backend->settle(loop->backend, &tally, error)) return false;
+    take_tally(loop, &tally, record);
+    return true;
+}
+
+static bool run_round(Loop *loop, size_t round, EpochRecord *record, Error *error) {
     const TrainSettings *settings = loop->fit->settings;
     Examples *examples = loop->fit->examples;
     Arena arena = {0};
     Order order;
-    const bool ready =
+    bool ran =
         (!examples->next_round || examples->next_round(examples, error)) &&
         order_create(&order, &arena, examples, settings->window, !loop->fit->model->window, error);
-    if (ready) {
+    if (ran) {
         order_shuffle(&order, settings->seed, (record->epoch - 1) * examples->rounds + round);
         const size_t batches = order_batch_count(&order, settings->batch);
-        for (size_t index = 0; index < batches && (index == 0 || may_go_on(loop)); index++) {
+        for (size_t index = 0; ran && index < batches && (index == 0 || may_go_on(loop)); index++) {
             order_batch(&order, index, loop->batch, settings->batch);
             const double rounds_done = (double)round + (double)index / (double)batches;
-            run_step(loop, rounds_done / (double)examples->rounds, record, total);
+            ran = run_step(loop, rounds_done / (double)examples->rounds, record, error);
         }
     }
     arena_free(&arena);
-    return ready;
+    return ran && settle(loop, record, error);
 }
 
 static bool run_epoch(Loop *loop, EpochRecord *record, Error *error) {
     const double started = clock_seconds();
-    Loss total = {0};
+    loop->backend->clear_total(loop->backend);
     for (size_t round = 0; round < loop->fit->examples->rounds && (round == 0 || may_go_on(loop));
          round++)
-        if (!run_round(loop, round, record, &total, error)) return false;
+        if (!run_round(loop, round, record, error)) return false;
     loop->outcome->step_seconds += clock_seconds() - started;
     return true;
 }
@@ -191,7 +203,8 @@ bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
                                     .dropout = (float)settings->dropout,
                                     .seed = settings->seed,
                                     .threads = settings->threads,
-                                    .isa = settings->isa};
+                                    .isa = settings->isa,
+                                    .device = settings->device};
     Arena scratch = {0};
     Loop loop = {.fit = fit,
                  .outcome = outcome,

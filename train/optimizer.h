@@ -3,19 +3,7 @@
 #define TRAIN_OPTIMIZER_H
 
 #include "base/isa.h"
-
-#include <stddef.h>
-
-#define ADAM_BETA1 0.9
-#define ADAM_BETA2 0.999
-#define ADAM_EPSILON 1e-8
-
-typedef struct {
-    float gradient_scale; // the mean's factor times the clipping's
-    float step_size;      // rate / (1 - beta1^t)
-    float variance_gain;  // 1 / sqrt(1 - beta2^t)
-    float keep;           // 1 - rate * weight decay
-} AdamStep;
+#include "train/descent.h"
 
 typedef struct {
     // For one panel. With d = weight (output - target), or 0 where the target is NaN, it returns

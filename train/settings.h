@@ -2,6 +2,7 @@
 #ifndef TRAIN_SETTINGS_H
 #define TRAIN_SETTINGS_H
 
+#include "base/device.h"
 #include "data/split.h"
 #include "nn/model.h"
 
@@ -30,6 +31,7 @@ typedef struct {
 
     size_t seed, threads;
     Isa isa;
+    const Device *device;
 } TrainSettings;
 
 // Everything open, seed 0, one thread.

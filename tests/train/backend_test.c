@@ -42,15 +42,24 @@ static Lesson *lesson_create(const Golden *golden, BackendOptions options) {
     return lesson;
 }
 
-static float learn(const Lesson *lesson) {
-    const Loss loss = backend_learn(lesson->backend, lesson->examples, lesson->batch, 0);
-    return (float)(loss.sum / (double)loss.count);
+static Tally tally_of(const Lesson *lesson) {
+    Tally tally;
+    assert_ok(lesson->backend->settle(lesson->backend, &tally, &error));
+    return tally;
 }
 
+static float learn(const Lesson *lesson) {
+    lesson->backend->learn(lesson->backend, lesson->examples, lesson->batch, 0);
+    return (float)loss_mean(tally_of(lesson).last);
+}
+
+// Of the mean.
 static float *gradient_of(const Lesson *lesson, const Network *network) {
-    float *gradient = ARENA_ARRAY(&arena, network->size, float);
-    backend_read_gradient(lesson->backend, gradient);
-    return gradient;
+    Gradient gradient = {ARENA_ARRAY(&arena, network->size, float)};
+    assert_ok(lesson->backend->read_gradient(lesson->backend, &gradient, &error));
+    for (size_t i = 0; i < network->size; i++)
+        gradient.values[i] *= (float)mean_factor(gradient.loss);
+    return gradient.values;
 }
 
 static void check_gradients(const Golden *golden, const Lesson *lesson, const char *kind) {
@@ -90,12 +99,66 @@ START_TEST(twenty_adam_steps_match_pytorch) {
     float losses[20], norms[20];
     for (int step = 0; step < 20; step++) {
         losses[step] = learn(lesson);
-        norms[step] =
-            (float)backend_update(lesson->backend, (Update){1e-2 * pow(0.95, step), 0.3, 0});
+        lesson->backend->update(lesson->backend, (Update){1e-2 * pow(0.95, step), 0.3, 0});
+        norms[step] = (float)tally_of(lesson).norm;
     }
     assert_golden(&golden, "adam_loss", losses, 1e-4);
     assert_golden(&golden, "adam_grad_norm", norms, 1e-4);
     assert_golden(&golden, "y_after_adam", golden_predict(&golden, 0), 1e-4);
+}
+END_TEST
+
+static void take_step(const Lesson *lesson) {
+    learn(lesson);
+    lesson->backend->update(lesson->backend, (Update){1e-2, 0.3, 0});
+}
+
+START_TEST(a_saved_state_goes_on_in_another_back_end) {
+    const Golden first = golden_open(1), second = golden_open(1);
+    const Network *network = &first.model.network;
+    const BackendOptions options = {.batch_size = 16, .streaming = true, .threads = 2};
+    Lesson *lessons[] = {lesson_create(&first, options), lesson_create(&second, options)};
+    for (uint32_t i = 0; i < options.batch_size; i++)
+        lessons[0]->batch[i].length = 1 + i % 4;
+    take_step(lessons[0]);
+    TrainingState state;
+    assert_ok(training_state_create(&state, &arena, network, options.batch_size, &error));
+    assert_ok(lessons[0]->backend->save(lessons[0]->backend, &state, &error));
+    memcpy(second.model.network.parameters, network->parameters, network->size * sizeof(float));
+    assert_ok(lessons[1]->backend->restore(lessons[1]->backend, &state, &error));
+    for (size_t l = 0; l < 2; l++) {
+        for (uint32_t i = 0; i < options.batch_size; i++)
+            lessons[l]->batch[i] = (Sequence){i % GOLDEN_RUNS, 1 + i % 4, 5, 1 + i % 4};
+        take_step(lessons[l]);
+    }
+    assert_close("weights", second.model.network.parameters, network->parameters, network->size, 0);
+}
+END_TEST
+
+START_TEST(the_gradients_of_two_halves_add_up_to_the_whole) {
+    const Golden whole = golden_open(2), halved = golden_open(2);
+    const size_t size = whole.model.network.size;
+    BackendOptions options = {.batch_size = 24, .dropout = 0.5F, .threads = 1};
+    take_step(lesson_create(&whole, options));
+    options.all_sequences = options.batch_size;
+    options.batch_size /= 2;
+    Gradient halves[2];
+    Backend *backend = NULL;
+    for (size_t half = 0; half < 2; half++) {
+        options.first_sequence = half * options.batch_size;
+        const Lesson *lesson = lesson_create(&halved, options);
+        learn(lesson);
+        backend = lesson->backend;
+        halves[half].values = ARENA_ARRAY(&arena, size, float);
+        assert_ok(backend->read_gradient(backend, &halves[half], &error));
+    }
+    for (size_t i = 0; i < size; i++)
+        halves[0].values[i] += halves[1].values[i];
+    halves[0].loss.count += halves[1].loss.count;
+    backend->write_gradient(backend, &halves[0]);
+    backend->update(backend, (Update){1e-2, 0.3, 0});
+    assert_close("weights", halved.model.network.parameters, whole.model.network.parameters, size,
+                 1e-3);
 }
 END_TEST
 
@@ -148,6 +211,8 @@ void add_tests(TCase *tests) {
     add_golden_test(tests, losses_and_gradients_match_pytorch);
     add_golden_test(tests, twenty_adam_steps_match_pytorch);
     add_golden_test(tests, final_states_match_pytorch);
+    tcase_add_test(tests, a_saved_state_goes_on_in_another_back_end);
+    tcase_add_test(tests, the_gradients_of_two_halves_add_up_to_the_whole);
     tcase_add_test(tests, empty_sequences_change_nothing);
     tcase_add_loop_test(tests, threads_draw_the_same_dropout_masks, 0, 2);
 }

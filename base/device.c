@@ -1,0 +1,60 @@
+#include "base/device.h"
+
+#include "base/sizes.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool parse_card(const char *name, int *card, Error *error) {
+    if (strcmp(name, "cuda") == 0) return true;
+    const char *number = strncmp(name, "cuda:", 5) == 0 ? name + 5 : "";
+    const size_t digits = strspn(number, "0123456789");
+    if (digits == 0 || digits > 4 || number[digits])
+        return FAIL_WRONG_CALL(error, "the device \"%s\" is not cpu, cuda or cuda:N", name);
+    *card = (int)strtol(number, NULL, 10);
+    return true;
+}
+
+static bool parse_math(const char *name, DeviceMath *math, Error *error) {
+    static const char *const names[] = {
+        [MATH_F32] = "f32", [MATH_TF32] = "tf32", [MATH_BF16] = "bf16"};
+    for (*math = MATH_F32; *math < COUNT_OF(names); ++*math)
+        if (!name || strcmp(name, names[*math]) == 0) return true;
+    return FAIL_WRONG_CALL(error, "the math \"%s\" is not f32, tf32 or bf16", name);
+}
+
+// It is never closed: the CUDA runtime inside it cleans up when the process ends.
+static bool open_library(Device *device, Error *error) {
+    const char *chosen = secure_getenv("EDDY_CUDA_LIBRARY");
+    const char *path = chosen && *chosen ? chosen : "libeddy-cuda.so";
+    device->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!device->library)
+        return FAIL(error, "cuda: %s (it takes libeddy-cuda.so, cuBLAS and cuDNN)", dlerror());
+    const CardTable *cards = device_table(device, "eddy_cuda_cards", error);
+    if (cards && cards->interface != DEVICE_INTERFACE)
+        return FAIL(error, "cuda: %s belongs to another version of eddy", path);
+    return cards && cards->describe(device, error);
+}
+
+bool device_open(const Device **device, Arena *arena, const char *name, const char *math,
+                 Error *error) {
+    *device = NULL;
+    Device wanted = {0};
+    if (!parse_math(math, &wanted.math, error)) return false;
+    if (!name || strcmp(name, "cpu") == 0)
+        return wanted.math == MATH_F32 ||
+               FAIL_WRONG_CALL(error, "%s math needs the device cuda", math);
+    if (!parse_card(name, &wanted.card, error) || !open_library(&wanted, error)) return false;
+    Device *opened = ARENA_NEW(arena, Device);
+    if (!opened) return FAIL_NO_MEMORY(error);
+    *opened = wanted;
+    *device = opened;
+    return true;
+}
+
+const void *device_table(const Device *device, const char *name, Error *error) {
+    const void *table = dlsym(device->library, name);
+    if (!table) error_set(error, "cuda: %s", dlerror());
+    return table;
+}

@@ -1,0 +1,36 @@
+// Where to compute. A NULL device is the CPU. Any other is a card behind the CUDA library, which is
+// opened at run time, so that one program starts on any machine.
+#ifndef BASE_DEVICE_H
+#define BASE_DEVICE_H
+
+#include "base/arena.h"
+
+// The inputs of the card's matrix products. Their sums, and everything else, are always f32.
+typedef enum { MATH_F32, MATH_TF32, MATH_BF16 } DeviceMath;
+
+enum { CARD_NAME_SIZE = 256 };
+
+typedef struct {
+    void *library;
+    int card, card_count; // a copy of a device may name any other card below the count
+    DeviceMath math;
+    char card_name[CARD_NAME_SIZE];
+} Device;
+
+// `name` is "cpu", "cuda", or "cuda:N" for one of several cards. `math` is "f32", "tf32" or "bf16".
+// Either may be NULL, for the first.
+bool device_open(const Device **device, Arena *arena, const char *name, const char *math,
+                 Error *error);
+
+// A table of functions that the library exports under this name.
+const void *device_table(const Device *device, const char *name, Error *error);
+
+// The table "eddy_cuda_cards", through which device_open learns of the cards.
+typedef struct {
+    unsigned interface; // DEVICE_INTERFACE, as it was when the library was built
+    bool (*describe)(Device *device, Error *error); // sets `card_count` and `card_name`
+} CardTable;
+
+enum { DEVICE_INTERFACE = 1 }; // goes up with each release that changes a table
+
+#endif
