@@ -183,11 +183,16 @@ static void fill_getopt_tables(GetoptTables *tables, const FlagList *list) {
     }
 }
 
+// What stands between "eddy" and the command's name.
+static char joint(const Command *command) {
+    return command->own_program ? '-' : ' ';
+}
+
 static bool check_complete(const Command *command, const FlagList *list, const bool *given,
                            size_t arguments, Error *error) {
     if (arguments < command->least_arguments || arguments > command->most_arguments)
-        return FAIL_WRONG_CALL(error, "usage: eddy %s %s (see --help)", command->name,
-                               command->arguments);
+        return FAIL_WRONG_CALL(error, "usage: eddy%c%s %s (see --help)", joint(command),
+                               command->name, command->arguments);
     for (size_t i = 0; i < list->count; i++)
         if (list->flags[i]->required && !given[i])
             return FAIL_WRONG_CALL(error, "%s needs --%s %s: %s", command->name,
@@ -210,11 +215,11 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
         if (*wants_help) return true;
         if (code == ':') return FAIL_WRONG_CALL(error, "%s needs a value", argv[optind - 1]);
         if (code == '?')
-            return FAIL_WRONG_CALL(error, "%s does not take %s (see eddy %s --help)", command->name,
-                                   optopt > 0 && optopt < FIRST_LONG_CODE
-                                       ? (char[]){'-', (char)optopt, 0}
-                                       : argv[optind - 1],
-                                   command->name);
+            return FAIL_WRONG_CALL(
+                error, "%s does not take %s (see eddy%c%s --help)", command->name,
+                optopt > 0 && optopt < FIRST_LONG_CODE ? (char[]){'-', (char)optopt, 0}
+                                                       : argv[optind - 1],
+                joint(command), command->name);
         if (code == 1) arguments->items[arguments->count++] = optarg;
         for (size_t i = 0; i < list.count; i++) {
             if (code != code_of(&list, i)) continue;
@@ -229,8 +234,8 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
 }
 
 void command_print_help(const Command *command, FILE *out) {
-    fprintf(out, "usage: eddy %s %s [FLAG]...\n\n%s\n\n", command->name, command->arguments,
-            command->summary);
+    fprintf(out, "usage: eddy%c%s %s [FLAG]...\n\n%s\n\n", joint(command), command->name,
+            command->arguments, command->summary);
     const FlagList list = flags_of(command);
     for (size_t i = 0; i < list.count; i++) {
         const Flag *flag = list.flags[i];

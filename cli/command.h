@@ -29,6 +29,7 @@ typedef struct {
     const Flag *flags[MOST_FLAG_TABLES]; // besides the common ones; the first of a name counts
     void (*more_help)(FILE *out);        // or NULL
     bool (*run)(const Options *options, Arena *arena, Error *error);
+    bool own_program; // as eddy-view is
 } Command;
 
 extern const Command simulate_command, train_command, eval_command, compare_command,
