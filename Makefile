@@ -172,7 +172,7 @@ test-cross: all
 	@qemu-aarch64 $(BUILD)/arm64/tests/cross/kernels
 	@sh tests/cross/run.sh $(BUILD)
 
-ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) experiments,$(folder)/*.[ch] $(folder)/*/*.[ch]) \
+ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) render experiments,$(folder)/*.[ch] $(folder)/*/*.[ch]) \
 	tests/*/*.[ch])
 
 # clang-tidy leaves the firmware out: it needs an exported header, and ARM's registers.

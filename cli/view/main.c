@@ -1,0 +1,265 @@
+// eddy-view: shows a scene in a window, or renders it to a file.
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/view/options.h"
+#include "cli/view/pictures.h"
+#include "infer/eddy.h"
+#include "render/headless.h"
+#include "render/window.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { STATUS_SUCCESS, STATUS_FAILURE, STATUS_WRONG_CALL };
+enum { LONGEST_SIDE = 8192 };
+
+#define VIEW_OPTION(field) offsetof(ViewOptions, field)
+
+static const Flag flags[] = {
+    {"scene", "NAME", FLAG_TEXT, VIEW_OPTION(scene), .help = "one of those below (default clouds)"},
+    {"out", "FILE", FLAG_TEXT, OPTION(output), "render a .png or .gif, with no display",
+     .letter = 'o'},
+    {"frames", "N", FLAG_COUNT, VIEW_OPTION(frames),
+     "25 a second; a PNG is the last, and a window then closes", .low = 1, .high = 1e6},
+    {"size", "WxH", FLAG_TEXT, VIEW_OPTION(size), .help = "(default 1280x720; 640x360 for a GIF)"},
+    {"quality", "fast|high|reference", FLAG_CHOICE, VIEW_OPTION(quality), .help = "(default fast)"},
+    {"clouds", "N", FLAG_COUNT, VIEW_OPTION(clouds), "(default 10)", .high = MOST_CLOUDS},
+    {"dispersion", "X", FLAG_REAL, OPTION(dispersion),
+     "of the x velocities (default 0.03 for a flat model, or else 1)", .high = 1},
+    {"camera", "X,Y,Z,YAW,PITCH", FLAG_TEXT, VIEW_OPTION(camera),
+     .help = "in metres and degrees; y is up, and yaw 0 looks along -z"},
+    {"sun", "YAW,PITCH", FLAG_TEXT, VIEW_OPTION(sun), .help = "in degrees"},
+    {"wind", "YAW,SPEED", FLAG_TEXT, VIEW_OPTION(wind), .help = "whither it blows, and in m/s"},
+    {"keys", "TEXT", FLAG_TEXT, VIEW_OPTION(keys), .help = "type these keys first"},
+    {"start", "SECONDS", FLAG_REAL, VIEW_OPTION(start), "let this much time pass first",
+     .high = 86400},
+    {"speed", "X", FLAG_REAL, VIEW_OPTION(speed), "of time in a file (default 1)", .high = 1000},
+    {"set", "NAME=VALUE", FLAG_LIST, OPTION(assignments),
+     .help = "change a parameter of the scene's solver"},
+    {0},
+};
+
+static bool within(float value, float low, float high) {
+    return value >= low && value <= high;
+}
+
+// Reads exactly `count` numbers, none beyond a million, with `separator` between them.
+static bool read_numbers(const char *text, char separator, size_t count, float *numbers) {
+    for (size_t i = 0; i < count; i++) {
+        char *end;
+        numbers[i] = strtof(text, &end);
+        if (end == text || *end != (i + 1 < count ? separator : 0) ||
+            !within(numbers[i], -1e6F, 1e6F))
+            return false;
+        text = end + 1;
+    }
+    return true;
+}
+
+static bool wants_gif(const ViewOptions *options) {
+    return options->common.output && path_has_extension(options->common.output, ".gif");
+}
+
+static bool read_size(const ViewOptions *options, Picture *picture, Error *error) {
+    const char *text = options->size ? options->size : wants_gif(options) ? "640x360" : "1280x720";
+    float size[2];
+    if (!read_numbers(text, 'x', 2, size) || strspn(text, "0123456789x") < strlen(text) ||
+        !within(size[0], 1, LONGEST_SIDE) || !within(size[1], 1, LONGEST_SIDE))
+        return FAIL_WRONG_CALL(error, "--size: \"%s\" is not WxH, each from 1 to %d", text,
+                               LONGEST_SIDE);
+    *picture = (Picture){.width = (int)size[0], .height = (int)size[1]};
+    return true;
+}
+
+// Changes only what the flags give.
+static bool set_stage(const ViewOptions *options, Stage *stage, Error *error) {
+    float n[5];
+    if (options->camera) {
+        if (!read_numbers(options->camera, ',', 5, n) || !within(n[4], -90, 90))
+            return FAIL_WRONG_CALL(error,
+                                   "--camera: \"%s\" is not X,Y,Z,YAW,PITCH with a pitch "
+                                   "from -90 to 90",
+                                   options->camera);
+        stage->camera.position = (vec3s){{n[0], n[1], n[2]}};
+        stage->camera.yaw = n[3];
+        stage->camera.pitch = n[4];
+    }
+    if (options->sun) {
+        if (!read_numbers(options->sun, ',', 2, n) || !within(n[1], 0, 90))
+            return FAIL_WRONG_CALL(
+                error, "--sun: \"%s\" is not YAW,PITCH with a pitch from 0 to 90", options->sun);
+        stage->sun_yaw = n[0];
+        stage->sun_pitch = n[1];
+    }
+    if (options->wind) {
+        if (!read_numbers(options->wind, ',', 2, n) || !within(n[1], 0, MOST_WIND_SPEED))
+            return FAIL_WRONG_CALL(error,
+                                   "--wind: \"%s\" is not YAW,SPEED with a speed from 0 to %d",
+                                   options->wind, MOST_WIND_SPEED);
+        stage->wind_yaw = n[0];
+        stage->wind_speed = n[1];
+    }
+    for (Quality quality = 0; options->quality && quality < QUALITIES; quality++)
+        if (strcmp(options->quality, quality_name(quality)) == 0) stage->quality = quality;
+    return true;
+}
+
+static ViewSettings settings_of(const ViewOptions *options) {
+    const Options *common = &options->common;
+    return (ViewSettings){.model = common->arguments.count ? common->arguments.items[0] : NULL,
+                          .seed = common->train.seed,
+                          .threads = common->train.threads,
+                          .isa = common->train.isa,
+                          .cuda = common->device && strcmp(common->device, "cuda") == 0,
+                          .assignments = common->assignments.items,
+                          .assignment_count = common->assignments.count,
+                          .clouds = or_else(options->clouds, 10),
+                          .dispersion = (float)common->dispersion,
+                          .notices = console_notices(common)};
+}
+
+static Viewer *start_viewer(const ViewOptions *options, const ViewScene *scene, Arena *arena,
+                            Error *error) {
+    const ViewSettings settings = settings_of(options);
+    Viewer *viewer = viewer_create(arena, scene, &settings, error);
+    if (!viewer || !set_stage(options, &viewer->stage, error)) return NULL;
+    if (!options->common.output) viewer->overlay_kind = OVERLAY_KEYS;
+    for (const char *key = options->keys; key && *key; key++)
+        if (!viewer_key(viewer, *key, error)) return NULL;
+    return !(options->start > 0) || viewer_advance(viewer, options->start, error) ? viewer : NULL;
+}
+
+static bool read_picture(const Viewer *viewer, Picture *picture, Arena *arena, Error *error) {
+    picture->width = viewer->picture.width;
+    picture->height = viewer->picture.height;
+    picture->pixels =
+        ARENA_ARRAY(arena, (size_t)picture->width * (size_t)picture->height, uint32_t);
+    if (!picture->pixels) return FAIL_NO_MEMORY(error);
+    viewer_read(viewer, picture->pixels);
+    return true;
+}
+
+// To `file`, or as the next frame of `gif` if there is one.
+static bool write_frame(const Viewer *viewer, OutputFile *file, Gif *gif, Error *error) {
+    Arena arena = {0};
+    Picture picture;
+    const bool done = read_picture(viewer, &picture, &arena, error) &&
+                      (gif ? gif_add(gif, &picture, error) : png_write(file, &picture, error));
+    arena_free(&arena);
+    return done;
+}
+
+static bool render_file(const ViewOptions *options, Viewer *viewer, OutputFile *file, Picture size,
+                        Arena *arena, Error *error) {
+    Gif *gif = wants_gif(options) ? gif_create(arena, file, size.width, size.height, error) : NULL;
+    if (wants_gif(options) && !gif) return false;
+    const size_t frames = or_else(options->frames, gif ? 100 : 1);
+    const double seconds = (isnan(options->speed) ? 1 : options->speed) / GIF_FRAMES_A_SECOND;
+    Meter meter = meter_create(&options->common);
+    const double start = clock_seconds();
+    bool ok = true;
+    for (size_t frame = 0; ok && frame < frames; frame++) {
+        ok = viewer_advance(viewer, frame ? seconds : 0, error);
+        if (ok && (gif || frame + 1 == frames))
+            ok = viewer_draw(viewer, size.width, size.height, error) &&
+                 write_frame(viewer, file, gif, error);
+        if (frames > 1 && meter_is_due(&meter))
+            meter_show(&meter, "rendering", (double)(frame + 1) / (double)frames,
+                       clock_seconds() - start, "");
+    }
+    meter_finish(&meter);
+    return ok && (!gif || gif_commit(gif, error));
+}
+
+// Under the first free name. A failure is told, but does not close the window.
+static void save_frame(const Viewer *viewer) {
+    char path[32];
+    unsigned number = 0;
+    do
+        snprintf(path, sizeof path, "eddy-view-%03u.png", ++number);
+    while (access(path, F_OK) == 0);
+    Arena arena = {0};
+    Error error;
+    OutputFile *file = output_create(&arena, path, &error);
+    if (file && write_frame(viewer, file, NULL, &error))
+        puts(path), fflush(stdout);
+    else
+        console_say(NULL, error.message);
+    arena_free(&arena);
+}
+
+static bool show_window(ViewWindow *window, Viewer *viewer, size_t frames, Error *error) {
+    WindowRequests requests = {0};
+    for (size_t frame = 0; frame < frames && !requests.close; frame++) {
+        if (!window_show_frame(window, viewer, &requests, error)) return false;
+        if (requests.save) save_frame(viewer);
+    }
+    return true;
+}
+
+static OutputFile *create_output(const ViewOptions *options, Arena *arena, Error *error) {
+    const char *path = options->common.output;
+    const TextList inputs = options->common.arguments;
+    if (!wants_gif(options) && !path_has_extension(path, ".png")) {
+        error_set_wrong_call(error, "--out: %s does not end in .png or .gif", path);
+        return NULL;
+    }
+    return output_check_distinct(path, inputs.items, inputs.count, error)
+               ? output_create(arena, path, error)
+               : NULL;
+}
+
+static bool run(const Options *common, Arena *arena, Error *error) {
+    const ViewOptions *options = (const ViewOptions *)common;
+    const ViewScene *scene =
+        options->scene ? view_scene_find(options->scene, error) : view_scene_at(0);
+    Picture size;
+    Stage trial = {0}; // so that a wrong call is refused before a window opens
+    if (!scene || !read_size(options, &size, error) || !set_stage(options, &trial, error))
+        return false;
+    if (common->output) {
+        OutputFile *file = create_output(options, arena, error);
+        Viewer *viewer =
+            file && headless_open(arena, error) ? start_viewer(options, scene, arena, error) : NULL;
+        return viewer && render_file(options, viewer, file, size, arena, error);
+    }
+    ViewWindow *window = window_open(arena, size.width, size.height, error);
+    Viewer *viewer = window ? start_viewer(options, scene, arena, error) : NULL;
+    return viewer && show_window(window, viewer, or_else(options->frames, SIZE_MAX), error);
+}
+
+static void print_keys(FILE *out) {
+    fprintf(out, "\nKeys:\n%s", viewer_keys);
+    const ViewScene *scene;
+    for (size_t i = 0; (scene = view_scene_at(i)); i++)
+        fprintf(out, "\nScene %s:\n%s", scene->name, scene->keys);
+}
+
+static const Command view_command = {
+    .name = "view",
+    .arguments = "[MODEL]",
+    .summary = "Shows cumulus that a model of particles moves; with no model, the solver does.",
+    .example = "eddy-view model.safetensors --clouds 40 --sun 20,4 --out sunset.png",
+    .most_arguments = 1,
+    .flags = {flags},
+    .more_help = print_keys,
+    .run = run,
+    .own_program = true,
+};
+
+int main(int argc, char **argv) {
+    if (argc == 2 && strcmp(argv[1], "--version") == 0) return puts("eddy-view " EDDY_VERSION) < 0;
+    Arena arena = {0};
+    Error error;
+    ViewOptions options = {0};
+    bool wants_help = false;
+    const bool done =
+        command_parse(&view_command, argc, argv, &options.common, &wants_help, &arena, &error) &&
+        (wants_help || run(&options.common, &arena, &error));
+    if (done && wants_help) command_print_help(&view_command, stdout);
+    arena_free(&arena);
+    if (done) return STATUS_SUCCESS;
+    console_say(NULL, error.message);
+    return error.wrong_call ? STATUS_WRONG_CALL : STATUS_FAILURE;
+}

@@ -1,0 +1,16 @@
+// What the user asked of eddy-view.
+#ifndef CLI_VIEW_OPTIONS_H
+#define CLI_VIEW_OPTIONS_H
+
+#include "cli/options.h"
+
+// The parser fills a flag's field by its offset from `common`, which must come first.
+typedef struct {
+    Options common;
+    const char *scene, *size, *quality, *camera, *sun, *wind, *keys;
+    size_t frames, clouds;
+    double start, speed;
+    bool bench;
+} ViewOptions;
+
+#endif

@@ -1,0 +1,35 @@
+# eddy-view. It is a program of its own, so that eddy links no OpenGL.
+PACKAGES += libglfw3-dev libepoxy-dev libcglm-dev libcgif-dev libegl1 libegl-mesa0 libgl1-mesa-dri \
+	xvfb xdotool
+uses.render := base nn data infer fluid
+libs.render = $(shell pkg-config --libs glfw3 epoxy cairo cgif)
+
+RENDER := render $(filter-out render/cuda,$(patsubst %/,%,$(wildcard render/*/)))
+SHADERS := $(sort $(wildcard $(addsuffix /*.glsl,$(RENDER))))
+render_objects = $(call objects,$(RENDER)) $(BUILD)/obj/shader_texts.o
+
+.PHONY: test-render
+all: $(BUILD)/eddy-view
+
+$(BUILD)/obj/shader_texts.o: render/embed.awk $(SHADERS) render/shader_texts.h | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	@echo "  JOIN  the shaders"
+	@awk -f $< $(SHADERS) > $(@:.o=.c)
+	@$(CC) -I. -fPIC -c $(@:.o=.c) -o $@
+
+# As an archive, from which the viewer takes only what it calls.
+$(BUILD)/obj/parts.a: $$(filter-out $(BUILD)/obj/cli/main.o,$$(call objects,$$(FOLDERS)))
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/eddy-view: $$(call objects,cli/view) $$(render_objects) $(BUILD)/obj/parts.a
+	@echo "  LINK  $@"
+	@$(LINK) $^ -o $@ -Wl,--as-needed $(call libs,render $(FOLDERS))
+
+$(patsubst %.c,$(BUILD)/%,$(wildcard tests/render/*_test.c)): $$(render_objects)
+
+test: test-render
+test-render: $$(call test_programs,render) $(BUILD)/eddy-view
+	@$(call run_tests,render)
+
+install:: $(BUILD)/eddy-view
+	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/eddy-view

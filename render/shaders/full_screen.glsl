@@ -1,0 +1,6 @@
+out vec2 screen;
+
+void main() {
+    screen = 2.0 * vec2(gl_VertexID & 1, gl_VertexID >> 1) - 1.0;
+    gl_Position = vec4(screen, 0.0, 1.0);
+}

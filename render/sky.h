@@ -1,0 +1,25 @@
+// Sunlight scattered by the air, as a table that render/shaders/sky.glsl reads.
+#ifndef RENDER_SKY_H
+#define RENDER_SKY_H
+
+#include "base/arena.h"
+#include "render/camera.h"
+#include "render/gl.h"
+
+enum { SKY_COLUMNS = 64, SKY_ROWS = 48 };
+
+// All light is scaled by an exposure that follows the sun, as an eye's does.
+typedef struct {
+    float sun_pitch;
+    vec3s sunlight; // the colour of a white surface that faces the sun
+    vec3s skylight; // and of a level one in the shade
+    vec4s table[SKY_ROWS][SKY_COLUMNS];
+    GLuint texture;
+} Sky;
+
+Sky *sky_create(Arena *arena, Error *error);
+
+// Does nothing if the sun is at the same height, in degrees, as the last time.
+void sky_update(Sky *sky, float sun_pitch);
+
+#endif
