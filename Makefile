@@ -179,10 +179,10 @@ ALL_CODE := $(wildcard $(foreach folder,$(FOLDERS) render experiments,$(folder)/
 FIRMWARE := tests/cross/cortex-m4/firmware.c
 
 format:
-	clang-format -i $(ALL_CODE) $(FIRMWARE)
+	clang-format -i $(ALL_CODE) $(FIRMWARE) $(FORMAT_ONLY)
 
-lint: $(addprefix tidy/,$(filter %.c,$(ALL_CODE)))
-	clang-format --dry-run --Werror $(ALL_CODE) $(FIRMWARE)
+lint: $(addprefix tidy/,$(filter-out $(NO_TIDY),$(filter %.c,$(ALL_CODE))))
+	clang-format --dry-run --Werror $(ALL_CODE) $(FIRMWARE) $(FORMAT_ONLY)
 
 tidy/%.c:
 	@echo "  TIDY  $*.c"

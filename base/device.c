@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +47,9 @@ bool device_open(const Device **device, Arena *arena, const char *name, const ch
         return wanted.math == MATH_F32 ||
                FAIL_WRONG_CALL(error, "%s math needs the device cuda", math);
     if (!parse_card(name, &wanted.card, error) || !open_library(&wanted, error)) return false;
+    const char *without = getenv("EDDY_CUDA_WITHOUT");
+    wanted.without_graphs = without && strstr(without, "graphs");
+    wanted.without_cudnn = without && strstr(without, "cudnn");
     Device *opened = ARENA_NEW(arena, Device);
     if (!opened) return FAIL_NO_MEMORY(error);
     *opened = wanted;
@@ -57,4 +61,16 @@ const void *device_table(const Device *device, const char *name, Error *error) {
     const void *table = dlsym(device->library, name);
     if (!table) error_set(error, "cuda: %s", dlerror());
     return table;
+}
+
+bool device_agrees(const char *what, const float *card, const float *cpu, size_t count,
+                   double tolerance, Error *error) {
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, fabsf(cpu[i]));
+    for (size_t i = 0; i < count; i++)
+        if (!(fabsf(card[i] - cpu[i]) <= tolerance * largest))
+            return FAIL(error, "%s[%zu] is %.7g on the card, and should be %.7g", what, i, card[i],
+                        cpu[i]);
+    return true;
 }

@@ -14,6 +14,7 @@ typedef struct {
     void *library;
     int card, card_count; // a copy of a device may name any other card below the count
     DeviceMath math;
+    bool without_graphs, without_cudnn; // as EDDY_CUDA_WITHOUT asks
     char card_name[CARD_NAME_SIZE];
 } Device;
 
@@ -24,6 +25,15 @@ bool device_open(const Device **device, Arena *arena, const char *name, const ch
 
 // A table of functions that the library exports under this name.
 const void *device_table(const Device *device, const char *name, Error *error);
+
+// How far a card's results may lie from the CPU's, as a share of the largest.
+static inline double device_tolerance(const Device *device) {
+    return device->math == MATH_F32 ? 1e-4 : device->math == MATH_TF32 ? 1e-2 : 5e-2;
+}
+
+// Fails, and says where, unless each of the card's values lies that near the CPU's. NaN fails.
+bool device_agrees(const char *what, const float *card, const float *cpu, size_t count,
+                   double tolerance, Error *error);
 
 // The table "eddy_cuda_cards", through which device_open learns of the cards.
 typedef struct {

@@ -23,11 +23,11 @@ typedef struct {
     size_t stride;
 } ConstMatrix;
 
-static inline size_t panel_count(size_t columns) {
+static inline GPU_TOO size_t panel_count(size_t columns) {
     return divide_up(columns, PANEL);
 }
 
-static inline size_t matrix_index(size_t stride, size_t row, size_t column) {
+static inline GPU_TOO size_t matrix_index(size_t stride, size_t row, size_t column) {
     return column / PANEL * stride + row * PANEL + column % PANEL;
 }
 

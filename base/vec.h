@@ -3,11 +3,13 @@
 #ifndef BASE_VEC_H
 #define BASE_VEC_H
 
+#include "base/variant.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define ALWAYS_INLINE static inline GPU_TOO __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
 
 // VEC_NATIVE(op) names the x86 intrinsic; VEC_ZIP lists the lanes that interleave two vectors.

@@ -13,7 +13,7 @@ static const Flag common_flags[] = {
      .high = 1e15},
     {"threads", "N", FLAG_COUNT, OPTION(train.threads), "(default: all cores)", .low = 1,
      .high = 1024},
-    {"device", "cpu", FLAG_CHOICE, OPTION(device), .help = "where to compute"},
+    {"device", "cpu|cuda[:N]", FLAG_TEXT, OPTION(device), .help = "where to compute (default cpu)"},
     {"json", NULL, FLAG_SWITCH, OPTION(json), .help = "print the results as JSON"},
     {"quiet", NULL, FLAG_SWITCH, OPTION(quiet), "show no progress and no notices", .letter = 'q'},
     {0},
@@ -230,7 +230,8 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
     while (optind < argc) // after "--"
         arguments->items[arguments->count++] = argv[optind++];
     return check_complete(command, &list, given, arguments->count, error) &&
-           isa_select(&options->train.isa, error);
+           isa_select(&options->train.isa, error) &&
+           device_open(&options->train.device, arena, options->device, NULL, error);
 }
 
 void command_print_help(const Command *command, FILE *out) {

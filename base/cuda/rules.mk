@@ -1,0 +1,49 @@
+# libeddy-cuda.so, from every */cuda/ folder. `make NVCC=` leaves it out.
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+NVCC := $(NVCC)
+CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
+# Machine code for H100 and H200, and portable code that the driver compiles for any other card.
+CUDA_CODE ?= -gencode 'arch=compute_75,code=[sm_90,compute_75]'
+HAVE_CUDA := $(and $(NVCC),$(wildcard $(CUDA_ROOT)/include/cudnn.h /usr/include/cudnn.h \
+	/usr/include/*/cudnn.h))
+
+CUDA_KERNELS := $(wildcard */cuda/*.cu)
+CUDA_OBJECTS := $(call objects,$(wildcard */cuda))
+# The CPU's code that the library and the checks may call. It needs only libc; a folder may add to it.
+CUDA_USES += $(filter-out %/infer/load.o,$(call objects,base nn infer fluid)) \
+	$(filter $(addprefix $(BUILD)/obj/train/,backend% optimizer%),$(call objects,train))
+CUDA_LIBRARY := $(BUILD)/libeddy-cuda.so
+LINK_CUDA = $(LINK) -shared -Wl,-z,defs,--exclude-libs,ALL
+# Where the loader looks first: beside the program, as in build/, and where `make install` puts it.
+LINK += -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib'
+FORMAT_ONLY += $(CUDA_KERNELS) $(wildcard */cuda/*.cuh tests/*/*.cuh)
+
+.PHONY: no-cuda
+ifneq ($(HAVE_CUDA),)
+all: $(CUDA_LIBRARY)
+LANGUAGE += $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_ROOT)/include))
+install:: $(CUDA_LIBRARY)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(CUDA_LIBRARY)
+else
+all: no-cuda
+NO_TIDY += $(wildcard */cuda/*.c tests/stand_in/*.c)
+endif
+
+no-cuda:
+	@echo "  SKIP  libeddy-cuda.so, for --device cuda: it takes nvcc and cuDNN"
+
+$(BUILD)/obj/cuda_uses.a: $$(sort $$(CUDA_USES))
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(CUDA_LIBRARY): $(CUDA_OBJECTS) $(CUDA_KERNELS:%=$(BUILD)/obj/%.o) $(BUILD)/obj/cuda_uses.a
+	@echo "  LINK  $@"
+	@$(LINK_CUDA) $^ -o $@ -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 \
+		-lcublas -lcudnn -lcudart_static -ldl -lrt -lpthread -lm
+
+# Without exceptions and guarded statics, the objects need no libstdc++.
+$(BUILD)/obj/%.cu.o: %.cu base/cuda/rules.mk
+	@mkdir -p $(@D)
+	@echo "  NVCC  $<"
+	@$(NVCC) -std=c++20 -O3 -lineinfo $(CUDA_CODE) -I. -MMD -MP -diag-suppress 177 \
+		$(if $(filter -Werror,$(CFLAGS)),-Werror all-warnings) \
+		-Xcompiler -fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics -c $< -o $@

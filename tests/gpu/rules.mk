@@ -1,0 +1,38 @@
+# One program compares every GPU path with the CPU's: on a card, or on tests/stand_in.
+GPU_CHECKS := $(BUILD)/tests/gpu/checks
+STAND_IN := $(BUILD)/tests/stand_in/libeddy-cuda.so
+ON_STAND_IN := EDDY_CUDA_LIBRARY=$(abspath $(STAND_IN))
+
+.PHONY: test-gpu test-stand-in
+help::
+	@echo "make test-gpu  compare the GPU with the CPU, and time it; test-stand-in needs no card"
+
+$(GPU_CHECKS): $(call objects,tests/gpu) $(BUILD)/obj/cuda_uses.a
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $^ -o $@ -Wl,-rpath,'$$ORIGIN/../..' -lm
+
+$(STAND_IN): $(CUDA_OBJECTS) $(CUDA_KERNELS:%=$(BUILD)/obj/%.host.o) \
+		$(filter-out %_test.o,$(call objects,tests/stand_in)) $(BUILD)/obj/cuda_uses.a
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK_CUDA) $^ -o $@ -lm
+
+$(BUILD)/obj/%.cu.host.o: %.cu tests/gpu/rules.mk
+	@mkdir -p $(@D)
+	@echo "  CXX   $<"
+	@g++ -x c++ -std=c++20 -I. -Wall -Wno-unused-function -Wno-unknown-pragmas -fPIC \
+		-fvisibility=hidden -fno-exceptions -fno-rtti -MMD -MP $(CFLAGS) -c $< -o $@
+
+ifneq ($(HAVE_CUDA),)
+test: test-stand-in
+
+test-gpu: $(GPU_CHECKS) $(CUDA_LIBRARY)
+	@$(GPU_CHECKS)
+
+test-stand-in: $(GPU_CHECKS) $(STAND_IN)
+	@$(ON_STAND_IN) $(GPU_CHECKS) --quick
+else
+test-gpu test-stand-in: no-cuda
+	@false
+endif
