@@ -1,0 +1,12 @@
+#ifndef FLUID_FLAME_SCENE_H
+#define FLUID_FLAME_SCENE_H
+
+#include "fluid/flame.h"
+#include "fluid/scene.h"
+
+extern const Scene flame_scene;
+
+// The flame that this scene's settings describe. By default it is a camp fire, half a metre wide.
+FlameOptions flame_options_of(const SceneSettings *settings);
+
+#endif
