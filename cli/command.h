@@ -33,7 +33,7 @@ typedef struct {
 } Command;
 
 extern const Command simulate_command, train_command, eval_command, compare_command,
-    predict_command, forecast_command, export_command, info_command, bench_command;
+    predict_command, forecast_command, import_command, export_command, info_command, bench_command;
 
 // Tables that several commands share.
 extern const Flag file_flags[], precision_flags[], role_flags[], network_flags[];

@@ -1,17 +1,35 @@
 #include "infer/export/export.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "data/file.h"
-#include "data/model_file.h"
+#include "cli/files.h"
+#include "data/onnx/onnx.h"
 #include "eval/json.h"
 
 static const Flag flags[] = {
-    {"output", "NAME.c", FLAG_TEXT, OPTION(output), "the source to write, with NAME.h beside it",
-     .letter = 'o', .required = true},
+    {"output", "FILE", FLAG_TEXT, OPTION(output),
+     "NAME.c, which gets NAME.h beside it, or NAME.onnx", .letter = 'o', .required = true},
     {0},
 };
 
-static bool run(const Options *options, Arena *arena, Error *error) {
+static bool export_onnx(const Options *options, Arena *arena, Error *error) {
+    if (precision_of(options) != PRECISION_F32)
+        return FAIL_WRONG_CALL(error, "ONNX is written in f32; --precision is for C");
+    ModelFile file;
+    if (!check_outputs(options, error) ||
+        !model_file_read(&file, arena, options->arguments.items[0], console_notices(options),
+                         error) ||
+        !onnx_write(&file.model, options->output, arena, error))
+        return false;
+    const Model *model = &file.model;
+    return console_print(
+        options,
+        json_pack("{so so ss so}", "inputs", json_count(schema_inputs(&model->schema)), "outputs",
+                  json_count(schema_outputs(&model->schema)), "mode",
+                  model->window ? "windowed" : "streaming", "window", json_count(model->window)),
+        error);
+}
+
+static bool export_c(const Options *options, Arena *arena, Error *error) {
     const char *const *input = options->arguments.items;
     ExportNames names;
     ModelFile file;
@@ -33,11 +51,18 @@ static bool run(const Options *options, Arena *arena, Error *error) {
                          error);
 }
 
+static bool run(const Options *options, Arena *arena, Error *error) {
+    if (path_has_extension(options->output, ".onnx")) return export_onnx(options, arena, error);
+    if (path_has_extension(options->output, ".c")) return export_c(options, arena, error);
+    return FAIL_WRONG_CALL(error, "%s: a model is exported as NAME.c or NAME.onnx",
+                           options->output);
+}
+
 const Command export_command = {
     .name = "export",
-    .arguments = "MODEL -o NAME.c",
-    .summary = "Write a model as two C files that need no library.\n"
-               "The header opens with an example. Build it with: cc -O2 app.c NAME.c -lm",
+    .arguments = "MODEL -o NAME.c|NAME.onnx",
+    .summary = "Write a model as two C files that need no library, or as ONNX.\n"
+               "The C header opens with an example. Build it with: cc -O2 app.c NAME.c -lm",
     .example = "eddy export clouds.safetensors -o cloud.c --precision f16",
     .least_arguments = 1,
     .most_arguments = 1,

@@ -7,9 +7,9 @@
 
 enum { STATUS_SUCCESS, STATUS_FAILURE, STATUS_WRONG_CALL };
 
-static const Command *const commands[] = {&simulate_command, &train_command,   &eval_command,
-                                          &compare_command,  &predict_command, &forecast_command,
-                                          &export_command,   &info_command,    &bench_command};
+static const Command *const commands[] = {
+    &simulate_command, &train_command,  &eval_command,   &compare_command, &predict_command,
+    &forecast_command, &import_command, &export_command, &info_command,    &bench_command};
 
 static void print_overview(FILE *out) {
     fputs("usage: eddy COMMAND [ARGUMENT]...\n\n"

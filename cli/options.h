@@ -2,6 +2,7 @@
 #ifndef CLI_OPTIONS_H
 #define CLI_OPTIONS_H
 
+#include "data/import/import.h"
 #include "train/settings.h"
 
 #include <string.h>
@@ -18,6 +19,7 @@ typedef struct {
     bool json, quiet;
     TrainSettings train; // also has the seed, the threads and the instruction set of any command
 
+    Wiring wiring;
     ColumnRoles roles;
     const char *group;
     double dt;

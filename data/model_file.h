@@ -37,6 +37,21 @@ bool model_file_write(const ModelFile *file, const char *path, Error *error);
 // Whether a file means to be a model rather than data.
 bool model_file_recognize(const Safetensors *contents);
 
+// All of a model but its network, as a file's tensors and metadata; and back.
+bool model_surroundings_describe(Safetensors *contents, Arena *arena, const Model *model,
+                                 Error *error);
+bool model_surroundings_read(Model *model, Arena *arena, const Safetensors *contents, Error *error);
+
+// The cell shows in the shape of its recurrent weights. An Elman cell is taken to have tanh.
+bool model_plan_recurrent(LayerPlan *plan, const Tensor *weights, Error *error);
+
+// The type and shape that a piece has in files.
+static inline Tensor model_piece_tensor(const Layer *layer, LayerPiece piece) {
+    return (Tensor){.dtype = DTYPE_F32,
+                    .rank = piece == INPUT_BIAS || piece == STATE_BIAS ? 1 : 2,
+                    .shape = {piece_rows(layer), piece_columns(layer, piece)}};
+}
+
 typedef struct {
     char text[48];
 } TensorName;

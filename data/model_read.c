@@ -1,8 +1,8 @@
 #include "data/model_file.h"
 
+#include "data/json.h"
 #include "nn/features.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,12 +35,7 @@ static const Tensor *take(Reader *reader, const char *prefix, const char *name, 
         error_set(reader->error, "the tensor \"%s%s\" is missing", prefix, name);
         return NULL;
     }
-    if (tensor->rank != wanted.rank ||
-        memcmp(tensor->shape, wanted.shape, wanted.rank * sizeof(size_t)) != 0) {
-        error_set(reader->error, "the tensor \"%s\" is %s, but should be %s", tensor->name,
-                  tensor_shape_text(tensor).text, tensor_shape_text(&wanted).text);
-        return NULL;
-    }
+    if (!tensor_check_shape(tensor, &wanted, reader->error)) return NULL;
     reader->used[tensor - reader->contents.tensors] = true;
     return tensor;
 }
@@ -121,10 +116,8 @@ static bool read_features(Reader *reader, Model *model) {
 
 static const Tensor *take_piece(Reader *reader, const Network *network, size_t l,
                                 LayerPiece piece) {
-    const Layer *layer = &network->layers[l];
-    Tensor wanted = table(piece_rows(layer), piece_columns(layer, piece));
-    wanted.rank = piece == INPUT_BIAS || piece == STATE_BIAS ? 1 : 2;
-    return take(reader, "", model_tensor_name(network, l, piece).text, wanted);
+    return take(reader, "", model_tensor_name(network, l, piece).text,
+                model_piece_tensor(&network->layers[l], piece));
 }
 
 // A few rows at a time, so that little besides the packed weights is ever in memory. `plain` holds
@@ -167,15 +160,10 @@ static bool read_network(Reader *reader, Model *model, const LayerPlan *plans, s
            network_narrow(network, reader->arena, network, reader->precision, reader->error);
 }
 
-static void release_json(void *value) {
-    json_decref(value);
-}
-
 // NULL if it is missing or broken.
 static json_t *metadata_json(Reader *reader, const char *key) {
     const char *text = safetensors_metadata(&reader->contents, key);
-    json_t *value = text ? json_loads(text, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, NULL) : NULL;
-    return value && arena_adopt(&reader->scratch, value, release_json) ? value : NULL;
+    return text ? json_parse(&reader->scratch, text, strlen(text), JSON_DECODE_ANY, NULL) : NULL;
 }
 
 #define FAIL_METADATA(reader, key) FAIL((reader)->error, "the metadata \"%s\" is not valid", key)
@@ -269,27 +257,39 @@ static bool read_provenance(Reader *reader, ModelFile *file) {
            read_fingerprints(reader, &file->seen);
 }
 
-static bool read_own_format(Reader *reader, ModelFile *file) {
+static bool read_all_but_network(Reader *reader, Model *model) {
     const json_int_t format = json_integer_value(metadata_json(reader, "eddy_format"));
     if (format > MODEL_FORMAT)
         return FAIL(reader->error, "its format is %lld, but this eddy reads up to %d: upgrade it",
                     format, MODEL_FORMAT);
     if (format < 1) return FAIL_METADATA(reader, "eddy_format");
     Schema schema;
-    return read_schema(reader, &schema) && read_surroundings(reader, "", &schema, &file->model) &&
-           read_window(reader, &file->model) && read_features(reader, &file->model) &&
-           read_layers(reader, &file->model) && read_provenance(reader, file);
+    return read_schema(reader, &schema) && read_surroundings(reader, "", &schema, model) &&
+           read_window(reader, model) && read_features(reader, model);
 }
 
-// The cell shows in the shape of the recurrent weights: [gates * width, width].
-static bool plan_recurrent(Reader *reader, const Tensor *weights, LayerPlan *plan) {
+static bool read_own_format(Reader *reader, ModelFile *file) {
+    return read_all_but_network(reader, &file->model) && read_layers(reader, &file->model) &&
+           read_provenance(reader, file);
+}
+
+bool model_surroundings_read(Model *model, Arena *arena, const Safetensors *contents,
+                             Error *error) {
+    Reader reader = {.arena = arena, .contents = *contents, .error = error};
+    reader.used = ARENA_ARRAY(&reader.scratch, contents->tensor_count, bool);
+    const bool read = arena_check(&reader.scratch, error) && read_all_but_network(&reader, model);
+    arena_free(&reader.scratch);
+    return read;
+}
+
+bool model_plan_recurrent(LayerPlan *plan, const Tensor *weights, Error *error) {
     for (CellKind kind = 0; kind < cell_kernels_scalar.cell_count && weights->rank == 2; kind++)
         if (cell_shape(kind).recurrent &&
             weights->shape[0] == cell_shape(kind).gates * weights->shape[1]) {
             *plan = (LayerPlan){kind, weights->shape[1]};
             return true;
         }
-    return FAIL(reader->error, "the tensor \"%s\" is %s, which fits no Elman, LSTM or GRU layer",
+    return FAIL(error, "the tensor \"%s\" is %s, which fits no Elman, LSTM or GRU layer",
                 weights->name, tensor_shape_text(weights).text);
 }
 
@@ -297,8 +297,10 @@ static bool read_state_dict(Reader *reader, Model *model) {
     const Tensor *first = find(reader, "rnn.", "weight_ih_l0"),
                  *head = find(reader, "head.", "weight");
     if (!first || !head || first->rank != 2 || head->rank != 2)
-        return FAIL(reader->error, "not a model: it has neither eddy's metadata nor the matrices "
-                                   "\"rnn.weight_ih_l0\" and \"head.weight\"");
+        return FAIL(
+            reader->error,
+            "not a model: it has neither eddy's metadata nor the matrices "
+            "\"rnn.weight_ih_l0\" and \"head.weight\"; for other state_dicts, see eddy import");
     LayerPlan plans[MAX_LAYERS + 1];
     size_t count = 0;
     for (; count < MAX_LAYERS; count++) {
@@ -306,7 +308,7 @@ static bool read_state_dict(Reader *reader, Model *model) {
         snprintf(name.text, sizeof name.text, "weight_hh_l%zu", count);
         const Tensor *weights = find(reader, "rnn.", name.text);
         if (!weights) break;
-        if (!plan_recurrent(reader, weights, &plans[count])) return false;
+        if (!model_plan_recurrent(&plans[count], weights, reader->error)) return false;
     }
     const size_t inputs = first->shape[1], outputs = head->shape[0];
     if (inputs > MAX_COLUMNS || outputs > MAX_COLUMNS)

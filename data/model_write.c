@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OTHER_TENSORS = 16 };
+enum { MOST_OTHER_TENSORS = 16, MOST_METADATA = 6 };
 
 typedef struct {
-    Arena arena;
+    Arena *arena;
     Tensor *tensors;
     size_t count;
+    MetadataEntry *metadata;
+    size_t metadata_count;
 } Draft;
 
 TensorName model_tensor_name(const Network *network, size_t layer, LayerPiece piece) {
@@ -32,7 +34,7 @@ TensorName model_tensor_name(const Network *network, size_t layer, LayerPiece pi
 }
 
 static void add(Draft *draft, const char *prefix, const char *name, Tensor tensor) {
-    tensor.name = arena_printf(&draft->arena, "%s%s", prefix, name);
+    tensor.name = arena_printf(draft->arena, "%s%s", prefix, name);
     draft->tensors[draft->count++] = tensor;
 }
 
@@ -44,12 +46,11 @@ static void add_network(Draft *draft, const Network *network) {
     for (size_t l = 0; l < network->layer_count; l++) {
         const Layer *layer = &network->layers[l];
         for (LayerPiece piece = 0; piece < layer_piece_count(layer); piece++) {
-            const size_t rows = piece_rows(layer), columns = piece_columns(layer, piece);
-            float *plain = ARENA_ARRAY(&draft->arena, rows * columns, float);
+            Tensor tensor = model_piece_tensor(layer, piece);
+            float *plain = ARENA_ARRAY(draft->arena, tensor_count(&tensor), float);
             if (!plain) return;
             piece_unpack(layer, piece, network->parameters, plain);
-            Tensor tensor = table(DTYPE_F32, rows, columns, plain);
-            tensor.rank = piece == INPUT_BIAS || piece == STATE_BIAS ? 1 : 2;
+            tensor.data = plain;
             add(draft, "", model_tensor_name(network, l, piece).text, tensor);
         }
     }
@@ -68,7 +69,7 @@ static void add_surroundings(Draft *draft, const char *prefix, const Model *mode
         return;
     }
     const size_t length = path->rows * inputs;
-    float *weights = ARENA_ARRAY(&draft->arena, targets * length, float);
+    float *weights = ARENA_ARRAY(draft->arena, targets * length, float);
     if (!length || !weights) return;
     for (size_t target = 0; target < targets; target++)
         memcpy(weights + target * length, path->weights + target * path->stride,
@@ -113,42 +114,64 @@ static json_t *schema_json(const Schema *schema) {
                      schema->dt, "dt_unit", schema->dt_unit ? schema->dt_unit : "");
 }
 
-static bool save(Draft *draft, const ModelFile *file, const char *path, Error *error) {
-    Arena *arena = &draft->arena;
-    const Model *model = &file->model;
-    draft->tensors =
-        ARENA_ARRAY(arena, model->network.layer_count * PIECE_COUNT + MOST_OTHER_TENSORS, Tensor);
-    if (!draft->tensors) return FAIL_NO_MEMORY(error);
+static void add_text(Draft *draft, const char *key, const char *value) {
+    draft->metadata[draft->metadata_count++] = (MetadataEntry){key, value};
+}
+
+// Starts a draft with everything in a model but its network.
+static bool start(Draft *draft, Arena *arena, const Model *model, Error *error) {
+    const size_t most_tensors = model->network.layer_count * PIECE_COUNT + MOST_OTHER_TENSORS;
+    *draft = (Draft){.arena = arena,
+                     .tensors = ARENA_ARRAY(arena, most_tensors, Tensor),
+                     .metadata = ARENA_ARRAY(arena, MOST_METADATA, MetadataEntry)};
+    if (!arena_check(arena, error)) return false;
     add_surroundings(draft, "", model);
     if (model->schema.per_particle) {
         add(draft, "features.", "reach", table(DTYPE_F64, 1, 1, &model->neighbour_reach));
         add(draft, "features.", "scaling",
             table(DTYPE_F64, feature_count(&model->schema), 2, model->feature_scaling));
     }
+    add_text(draft, "eddy_format", arena_printf(arena, "%d", MODEL_FORMAT));
+    add_text(draft, "mode", model->window ? "windowed" : "streaming");
+    add_text(draft, "window", arena_printf(arena, "%zu", model->window));
+    add_text(draft, "columns", json_text(arena, schema_json(&model->schema)));
+    return true;
+}
+
+static bool finish(Safetensors *contents, const Draft *draft, Error *error) {
+    *contents = (Safetensors){draft->tensors, draft->count, draft->metadata, draft->metadata_count};
+    return arena_check(draft->arena, error);
+}
+
+bool model_surroundings_describe(Safetensors *contents, Arena *arena, const Model *model,
+                                 Error *error) {
+    Draft draft;
+    return start(&draft, arena, model, error) && finish(contents, &draft, error);
+}
+
+static bool describe(Safetensors *contents, Arena *arena, const ModelFile *file, Error *error) {
+    const Model *model = &file->model;
+    Draft draft;
+    if (!start(&draft, arena, model, error)) return false;
     if (file->targets) {
-        add_surroundings(draft, "baseline.", &file->baseline);
-        add_surroundings(draft, "short_baseline.", &file->short_baseline);
-        add(draft, "data.", "targets", table(DTYPE_F64, model->schema.targets, 4, file->targets));
+        add_surroundings(&draft, "baseline.", &file->baseline);
+        add_surroundings(&draft, "short_baseline.", &file->short_baseline);
+        add(&draft, "data.", "targets", table(DTYPE_F64, model->schema.targets, 4, file->targets));
         if (file->seen.count)
-            add(draft, "data.", "fingerprints",
+            add(&draft, "data.", "fingerprints",
                 table(DTYPE_I64, file->seen.count, 3, file->seen.items));
     }
-    add_network(draft, &model->network);
-    const MetadataEntry metadata[] = {
-        {"eddy_format", arena_printf(arena, "%d", MODEL_FORMAT)},
-        {"layers", json_text(arena, layers_json(&model->network))},
-        {"mode", model->window ? "windowed" : "streaming"},
-        {"window", arena_printf(arena, "%zu", model->window)},
-        {"columns", json_text(arena, schema_json(&model->schema))},
-        {"training", file->training ? file->training : "{}"},
-    };
-    const Safetensors contents = {draft->tensors, draft->count, metadata, COUNT_OF(metadata)};
-    return arena_check(arena, error) && safetensors_save(path, &contents, error);
+    add_network(&draft, &model->network);
+    add_text(&draft, "layers", json_text(arena, layers_json(&model->network)));
+    add_text(&draft, "training", file->training ? file->training : "{}");
+    return finish(contents, &draft, error);
 }
 
 bool model_file_write(const ModelFile *file, const char *path, Error *error) {
-    Draft draft = {0};
-    const bool saved = save(&draft, file, path, error);
-    arena_free(&draft.arena);
+    Arena arena = {0};
+    Safetensors contents;
+    const bool saved =
+        describe(&contents, &arena, file, error) && safetensors_save(path, &contents, error);
+    arena_free(&arena);
     return saved;
 }

@@ -1,16 +1,13 @@
 #include "data/safetensors.h"
 
-#include <jansson.h>
+#include "data/json.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum { LENGTH_SIZE = 8, LARGEST_HEADER = 100000000 };
 
 static const char METADATA_KEY[] = "__metadata__";
-
-static void release_json(void *json) {
-    json_decref(json);
-}
 
 static uint64_t header_length(const InputFile *file) {
     uint64_t length;
@@ -113,12 +110,11 @@ static bool parse_contents(Safetensors *contents, Arena *arena, const InputFile 
     const size_t length = (size_t)header_length(file), data_start = LENGTH_SIZE + length;
     if (data_start > file->size) return FAIL(error, "the file is cut short, within its header");
     json_error_t fault;
-    json_t *header =
-        json_loadb((const char *)file->bytes + LENGTH_SIZE, length, JSON_REJECT_DUPLICATES, &fault);
+    json_t *header = json_parse(arena, file->bytes + LENGTH_SIZE, length, 0, &fault);
+    if (!arena_check(arena, error)) return false;
     if (!header)
         return FAIL(error, "the header is damaged at byte %d: %s", LENGTH_SIZE + fault.position,
                     fault.text);
-    if (!arena_adopt(arena, header, release_json)) return FAIL_NO_MEMORY(error);
     return parse_metadata(contents, arena, json_object_get(header, METADATA_KEY), error) &&
            parse_tensors(contents, arena, header, file->bytes + data_start, file->size - data_start,
                          error);

@@ -1,5 +1,6 @@
 #include "data/table.h"
 
+#include "data/json.h"
 #include "data/number.h"
 
 #include <string.h>
@@ -27,14 +28,8 @@ RunSource *table_make_runs(Table *table, Arena *arena, size_t count, const char 
     return arena->exhausted ? NULL : sources;
 }
 
-static void release_json(void *json) {
-    json_decref(json);
-}
-
 json_t *name_index_create(Arena *arena) {
-    json_t *index = json_object();
-    if (!index) arena->exhausted = true;
-    return index && arena_adopt(arena, index, release_json) ? index : NULL;
+    return json_keep(arena, json_object());
 }
 
 bool is_utf8(const char *text) {

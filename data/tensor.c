@@ -27,6 +27,16 @@ size_t tensor_bytes(const Tensor *tensor) {
     return size_product(tensor_count(tensor), DTYPES[tensor->dtype].size);
 }
 
+bool tensor_same_shape(const Tensor *a, const Tensor *b) {
+    return a->rank == b->rank && memcmp(a->shape, b->shape, a->rank * sizeof(size_t)) == 0;
+}
+
+bool tensor_check_shape(const Tensor *tensor, const Tensor *wanted, Error *error) {
+    return tensor_same_shape(tensor, wanted) ||
+           FAIL(error, "the tensor \"%s\" is %s, but should be %s", tensor->name,
+                tensor_shape_text(tensor).text, tensor_shape_text(wanted).text);
+}
+
 size_t tensor_stride(const Tensor *tensor, size_t axis) {
     size_t stride = 1;
     for (size_t other = 0; other < tensor->rank; other++)

@@ -2,6 +2,7 @@
 #ifndef DATA_TENSOR_H
 #define DATA_TENSOR_H
 
+#include "base/error.h"
 #include "base/sizes.h"
 
 #include <stdbool.h>
@@ -44,6 +45,11 @@ typedef struct {
 // Both are SIZE_MAX on overflow.
 size_t tensor_count(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
+
+bool tensor_same_shape(const Tensor *a, const Tensor *b);
+
+// Fails, with the tensor's name, unless it has the shape of `wanted`.
+bool tensor_check_shape(const Tensor *tensor, const Tensor *wanted, Error *error);
 
 // The elements between neighbours along an axis.
 size_t tensor_stride(const Tensor *tensor, size_t axis);

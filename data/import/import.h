@@ -1,0 +1,30 @@
+// Reads models from elsewhere: PyTorch state_dicts, as safetensors or JSON, and ONNX graphs.
+#ifndef DATA_IMPORT_IMPORT_H
+#define DATA_IMPORT_IMPORT_H
+
+#include "data/import/blueprint.h"
+
+// What a state_dict does not record. Lists have commas, and NULL is not given.
+typedef struct {
+    const char *order;       // the modules, first to last
+    const char *activations; // after the dense layers
+    const char *elman;       // "tanh" or "relu"
+    bool residual;           // the first inputs are added to the outputs
+} Wiring;
+
+typedef struct {
+    Wiring wiring;
+    ColumnRoles columns; // names to give them
+    Notices notices;
+} ImportRequest;
+
+typedef struct {
+    Model model;
+    Blueprint found; // its layers are the model's, with the names that they had
+} Imported;
+
+// The file's first bytes decide its format.
+bool import_model(Imported *imported, Arena *arena, const char *path, const ImportRequest *request,
+                  Error *error);
+
+#endif

@@ -1,0 +1,37 @@
+// The modules that a state_dict's names show, and the order in which they must run.
+#ifndef DATA_IMPORT_MODULES_H
+#define DATA_IMPORT_MODULES_H
+
+#include "data/safetensors.h"
+#include "nn/network.h"
+
+typedef struct {
+    const char *name; // without its last dot; "" if the state_dict is of this module alone
+    bool recurrent;
+    CellKind function; // that is applied to its output, as `order` says; by default none
+    size_t layer_count;
+    const Tensor *pieces[MAX_LAYERS][PIECE_COUNT]; // biases may be NULL
+} Module;
+
+typedef struct {
+    Module *items[MAX_LAYERS];
+    size_t count;
+} Modules;
+
+// Every tensor must belong to a module. All weights are then there, and are matrices.
+bool modules_find(Modules *modules, Arena *arena, const Safetensors *contents, Error *error);
+
+static inline size_t module_inputs(const Module *module) {
+    return module->pieces[0][INPUT_WEIGHTS]->shape[1];
+}
+
+static inline size_t module_outputs(const Module *module) {
+    return module->recurrent ? module->pieces[module->layer_count - 1][STATE_WEIGHTS]->shape[1]
+                             : module->pieces[0][INPUT_WEIGHTS]->shape[0];
+}
+
+// Sorts them as `order` says, or if that is NULL, in the one way in which their widths fit. The
+// list may have a function, such as "relu", after any module.
+bool modules_sort(Modules *modules, Arena *arena, const char *order, Error *error);
+
+#endif

@@ -1,0 +1,21 @@
+// Models to and from ONNX. docs/export.md and docs/import.md describe the graphs.
+//
+// A graph is read in three passes. trace.c follows the nodes, and turns what they compute from the
+// input into terms; roll.c finds the cells in a graph that spells out each time step; and chain.c
+// reads the layers off what is left.
+#ifndef DATA_ONNX_ONNX_H
+#define DATA_ONNX_ONNX_H
+
+#include "data/file.h"
+#include "data/import/import.h"
+
+bool onnx_recognize(const InputFile *file);
+
+// Its errors leave out the file's name.
+bool onnx_read(Imported *imported, Arena *arena, const InputFile *file,
+               const ImportRequest *request, Error *error);
+
+// For a series or flat model with f32 weights.
+bool onnx_write(const Model *model, const char *path, Arena *arena, Error *error);
+
+#endif

@@ -1,0 +1,161 @@
+#include "data/model_file.h"
+#include "data/onnx/onnx.h"
+#include "data/onnx/own_graph.h"
+#include "data/onnx/trace.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Every writer starts with ir_version, which is field 1 and a small number.
+bool onnx_recognize(const InputFile *file) {
+    return file->bytes[0] == 0x08 || path_has_extension(file->path, ".onnx");
+}
+
+typedef struct {
+    const Onnx__ModelProto *proto;
+    SideFiles sides;
+    Budget budget;
+} Reader;
+
+static bool read_layers(Blueprint *blueprint, GraphSummary *summary, Reader *reader,
+                        const Graph *graph) {
+    if (!graph_trace(summary, graph, &reader->sides, &reader->budget)) return false;
+    const Term *output = term_roll(&reader->budget, &summary->traced);
+    return output && term_read_chain(blueprint, &reader->budget, output);
+}
+
+static bool read_foreign(Imported *imported, Reader *reader, const ImportRequest *request) {
+    Arena *arena = reader->budget.arena;
+    Error *error = reader->budget.error;
+    GraphSummary summary;
+    if (!graph_check(reader->proto->graph, arena, error) ||
+        !read_layers(&imported->found, &summary, reader, reader->proto->graph))
+        return false;
+    if (summary.traced.last_only && !summary.has_states) {
+        if (summary.fixed_steps && summary.traced.steps <= MAX_WINDOW)
+            imported->found.window = summary.traced.steps;
+        else
+            notice(request->notices, "the graph gives only its last step's output; if it was "
+                                     "trained on windows of N rows, give --window N");
+    }
+    return blueprint_build(&imported->model, arena, &imported->found, &request->columns, error);
+}
+
+// ---- A graph that eddy wrote has all but its layers and its linear path in the metadata. ----
+
+// The key without eddy's prefix, or NULL.
+static const char *own_key(const Onnx__StringStringEntryProto *entry) {
+    const size_t length = strlen(METADATA_PREFIX);
+    return strncmp(or_empty(entry->key), METADATA_PREFIX, length) == 0 ? entry->key + length : NULL;
+}
+
+// Rows of two numbers.
+static bool parse_table(Tensor *table, Budget *budget, const char *name, const char *text) {
+    size_t count = 1;
+    for (const char *c = text; *c; c++)
+        count += *c == ' ';
+    double *values = budget_alloc(budget, count, sizeof *values);
+    char *end;
+    for (size_t i = 0; values && i < count; i++, text = end)
+        values[i] = strtod(text, &end);
+    *table = (Tensor){name, DTYPE_F64, .rank = 2, .shape = {count / 2, 2}, .data = values};
+    return values != NULL;
+}
+
+static bool read_surroundings(Model *model, Reader *reader) {
+    const Onnx__ModelProto *proto = reader->proto;
+    Budget *budget = &reader->budget;
+    Tensor *tensors = budget_alloc(budget, proto->n_metadata_props + 1, sizeof *tensors);
+    MetadataEntry *metadata = budget_alloc(budget, proto->n_metadata_props, sizeof *metadata);
+    if (!tensors || !metadata) return false;
+    Safetensors contents = {tensors, 0, metadata, 0};
+    for (size_t i = 0; i < proto->n_metadata_props; i++) {
+        const char *key = own_key(proto->metadata_props[i]);
+        const char *text = or_empty(proto->metadata_props[i]->value);
+        if (key && !strchr(key, '.'))
+            metadata[contents.metadata_count++] = (MetadataEntry){key, text};
+        else if (key && !parse_table(&tensors[contents.tensor_count++], budget, key, text))
+            return false;
+    }
+    for (size_t i = 0; i < proto->graph->n_initializer; i++) {
+        const Onnx__TensorProto *stored = proto->graph->initializer[i];
+        if (strcmp(or_empty(stored->name), LINEAR_WEIGHTS) != 0) continue;
+        Tensor *linear = &tensors[contents.tensor_count++];
+        if (!proto_tensor(linear, budget->arena, stored, &reader->sides, budget->error))
+            return false;
+        if (linear->rank == 4 && linear->shape[1] == 1) // a filter's axis for its one channel
+            memmove(linear->shape + 1, linear->shape + 2, --linear->rank * sizeof(size_t));
+        break;
+    }
+    return model_surroundings_read(model, budget->arena, &contents, budget->error);
+}
+
+static bool is_in_network(const Node *node) {
+    return strncmp(or_empty(node->name), NETWORK_SECTION, strlen(NETWORK_SECTION)) == 0;
+}
+
+// Traces the layers' nodes as a graph of their own.
+static bool read_own_layers(Imported *imported, Reader *reader) {
+    Budget *budget = &reader->budget;
+    Graph part = *reader->proto->graph;
+    for (; part.n_node && !is_in_network(*part.node); part.n_node--)
+        part.node++;
+    while (part.n_node && !is_in_network(part.node[part.n_node - 1]))
+        part.n_node--;
+    if (!part.n_node || !part.n_input || !part.node[0]->n_input ||
+        !part.node[part.n_node - 1]->n_output)
+        return FAIL(budget->error, "its layers are missing");
+    Onnx__ValueInfoProto input = **part.input, output = input, *outputs = &output;
+    Onnx__ValueInfoProto **inputs = budget_alloc(budget, part.n_input, sizeof(void *));
+    if (!inputs) return false;
+    part.input = memcpy(inputs, part.input, part.n_input * sizeof(void *));
+    input.name = part.node[0]->input[0];
+    inputs[0] = &input;
+    output.name = part.node[part.n_node - 1]->output[0];
+    part.output = &outputs;
+    part.n_output = 1;
+    GraphSummary summary;
+    const Blueprint *found = &imported->found;
+    const Schema *schema = &imported->model.schema;
+    if (!read_layers(&imported->found, &summary, reader, &part)) return false;
+    if (!found->count || found->layers[0].inputs != schema_inputs(schema) ||
+        found->layers[found->count - 1].width != schema_outputs(schema))
+        return FAIL(budget->error, "its layers do not fit its columns");
+    return blueprint_pack(&imported->model.network, budget->arena, found, budget->error);
+}
+
+// Whether the model gives this very graph, so that no change to it goes unnoticed.
+static bool check_unchanged(const Model *model, const Graph *given, Arena *arena, Error *error) {
+    Graph graphs[2] = {*given};
+    if (!own_graph_build(&graphs[1], arena, model, error)) return false;
+    graphs[0].n_value_info = 0; // shape inference adds these
+    const size_t size = onnx__graph_proto__get_packed_size(&graphs[1]);
+    if (onnx__graph_proto__get_packed_size(&graphs[0]) == size) {
+        uint8_t *bytes = arena_alloc(arena, 2, size);
+        if (!bytes) return FAIL_NO_MEMORY(error);
+        onnx__graph_proto__pack(&graphs[0], bytes);
+        onnx__graph_proto__pack(&graphs[1], bytes + size);
+        if (memcmp(bytes, bytes + size, size) == 0) return true;
+    }
+    return FAIL(error, "its graph has been changed since eddy wrote it");
+}
+
+static bool read_own(Imported *imported, Reader *reader, const ColumnRoles *columns) {
+    const Budget *budget = &reader->budget;
+    if (columns->targets || columns->controls || columns->no_feedback)
+        return FAIL_WRONG_CALL(budget->error, "eddy wrote it, so it has its columns already");
+    return read_surroundings(&imported->model, reader) && read_own_layers(imported, reader) &&
+           check_unchanged(&imported->model, reader->proto->graph, budget->arena, budget->error);
+}
+
+bool onnx_read(Imported *imported, Arena *arena, const InputFile *file,
+               const ImportRequest *request, Error *error) {
+    Reader reader = {proto_unpack(arena, file, error),
+                     {.model_path = file->path},
+                     {arena, SPARE_NUMBERS + NUMBERS_FOR_A_BYTE * file->size, error}};
+    if (!reader.proto) return false;
+    for (size_t i = 0; i < reader.proto->n_metadata_props; i++)
+        if (own_key(reader.proto->metadata_props[i]))
+            return read_own(imported, &reader, &request->columns);
+    return read_foreign(imported, &reader, request);
+}
