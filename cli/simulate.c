@@ -23,7 +23,7 @@ static void list_scenes(FILE *out) {
         fprintf(out, "\n%s: %s (%zu runs of %zu steps)\n", scene->name, scene->help,
                 scene->default_runs, scene->default_steps);
         for (size_t i = 0; i < scene->parameter_count; i++)
-            fprintf(out, "  %-14s%-8g%s\n", scene->parameters[i].name, scene->parameters[i].initial,
+            fprintf(out, "  %-15s%-8g%s\n", scene->parameters[i].name, scene->parameters[i].initial,
                     scene->parameters[i].help);
     }
 }

@@ -17,11 +17,12 @@ typedef enum {
     SIDE_WALL,     // air sticks to it
     SIDE_SLIP,     // air slides along it
     SIDE_OPEN,     // air passes freely, and the pressure is that of the surroundings
+    SIDE_INFLOW,   // air enters with the side's velocity; for the lattice solver only
 } SideKind;
 
 typedef struct {
     SideKind kind;
-    float velocity[AXES]; // of a wall, within its own plane
+    float velocity[AXES]; // of an inflow, or of a wall within its own plane
 } Side;
 
 typedef struct {

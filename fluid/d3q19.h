@@ -1,0 +1,176 @@
+// The lattice-Boltzmann rules for one cell and one link, for the CPU's vectors and for CUDA.
+//
+// A population is stored as its excess over air at rest, which keeps f32 accurate. The equilibrium
+// is He and Luo's incompressible one: the first moment is the velocity, and the zeroth is three
+// times the pressure.
+#ifndef FLUID_D3Q19_H
+#define FLUID_D3Q19_H
+
+#include "base/vec.h"
+#include "fluid/lattice_parts.h"
+
+#ifdef __CUDACC__
+#define UNROLLED _Pragma("unroll")
+#else
+#define UNROLLED _Pragma("GCC unroll 19")
+#endif
+
+// Of a cell's populations f with directions c: the sums of f, f c and f (c c - 1/3).
+typedef struct {
+    vec density, flow[AXES];
+    vec normal[AXES], shear[AXES]; // xx, yy, zz and xy, yz, zx
+} Moments;
+
+ALWAYS_INLINE Moments moments_of(const vec f[DIRECTIONS]) {
+    Moments m;
+    vec along[AXES], rising[AXES], falling[AXES]; // differences of opposite populations
+    vec straight[AXES], slanted[AXES];            // sums
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        const vec *line = f + STRAIGHT + 2 * a, *plane = f + SLANTED + 4 * a;
+        along[a] = line[0] - line[1];
+        rising[a] = plane[0] - plane[1];
+        falling[a] = plane[2] - plane[3];
+        straight[a] = line[0] + line[1];
+        slanted[a] = (plane[0] + plane[1]) + (plane[2] + plane[3]);
+        m.shear[a] = (plane[0] + plane[1]) - (plane[2] + plane[3]);
+    }
+    m.density =
+        (f[0] + straight[X]) + (straight[Y] + straight[Z]) + (slanted[X] + slanted[Y] + slanted[Z]);
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        const int before = (a + 2) % AXES;
+        m.flow[a] = along[a] + (rising[a] + falling[a]) + (rising[before] - falling[before]);
+        m.normal[a] = straight[a] + slanted[a] + slanted[before] - m.density * (1.0F / 3);
+    }
+    return m;
+}
+
+// By how much the sums of f a a b, f a b b and f a a b b, in the plane of axis a and the next axis
+// b, exceed what is linear in the lower moments. Gaussian populations have no cumulants of these
+// orders.
+typedef struct {
+    vec aab, abb, aabb;
+} Excess;
+
+ALWAYS_INLINE Excess gaussian_excess(const Moments *m, int a) {
+    const int b = (a + 1) % AXES;
+    const vec both = m->flow[a] * m->flow[b], shear = m->shear[a];
+    const vec central = 2 * (shear - both);
+    return (Excess){vec_fma(m->flow[a], central, m->flow[b] * m->normal[a]),
+                    vec_fma(m->flow[b], central, m->flow[a] * m->normal[b]),
+                    vec_fma(shear + both, central, m->normal[a] * m->normal[b])};
+}
+
+// The populations that have these moments. Their higher ones are linear in these, or else Gaussian.
+ALWAYS_INLINE void populations_of(const Moments *m, bool gaussian, vec f[DIRECTIONS]) {
+    const vec twelfth = vec_splat(1.0F / 12), quarter = vec_splat(0.25F);
+    vec even[AXES], odd_a[AXES], odd_b[AXES]; // a quarter of each plane's aabb, abb and aab
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        const int b = (a + 1) % AXES;
+        even[a] = vec_fma(twelfth, m->normal[a] + m->normal[b], m->density * (1.0F / 36));
+        odd_a[a] = twelfth * m->flow[a];
+        odd_b[a] = twelfth * m->flow[b];
+        if (gaussian) {
+            const Excess excess = gaussian_excess(m, a);
+            even[a] = vec_fma(quarter, excess.aabb, even[a]);
+            odd_a[a] = vec_fma(quarter, excess.abb, odd_a[a]);
+            odd_b[a] = vec_fma(quarter, excess.aab, odd_b[a]);
+        }
+        vec *plane = f + SLANTED + 4 * a;
+        const vec rising = vec_fma(quarter, m->shear[a], even[a]);
+        const vec falling = vec_fma(-quarter, m->shear[a], even[a]);
+        plane[0] = rising + (odd_a[a] + odd_b[a]);
+        plane[1] = rising - (odd_a[a] + odd_b[a]);
+        plane[2] = falling + (odd_a[a] - odd_b[a]);
+        plane[3] = falling - (odd_a[a] - odd_b[a]);
+    }
+    UNROLLED
+    for (int a = 0; a < AXES; a++) { // the straight ones make up what the slanted ones lack
+        const int before = (a + 2) % AXES;
+        const vec whole = vec_fma(vec_splat(0.5F), m->normal[a], m->density * (1.0F / 6));
+        const vec mean = vec_fma(vec_splat(-2), even[a] + even[before], whole);
+        const vec odd = vec_fma(vec_splat(-2), odd_a[a] + odd_b[before], 0.5F * m->flow[a]);
+        f[STRAIGHT + 2 * a] = mean + odd;
+        f[STRAIGHT + 2 * a + 1] = mean - odd;
+    }
+    f[0] = vec_fma(vec_splat(4), even[X] + even[Y] + even[Z],
+                   -(m->normal[X] + m->normal[Y] + m->normal[Z]));
+}
+
+// What a collision adds to the part that it keeps: its rate times the equilibrium, and Guo's force.
+ALWAYS_INLINE Moments gain_of(const Collision *c, const Moments *m, const vec u[AXES], vec rate) {
+    Moments gain;
+    vec push[AXES];
+    gain.density = rate * m->density;
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        push[a] = (1 - 0.5F * rate) * c->force[a];
+        gain.flow[a] = vec_fma(rate, u[a], push[a]);
+    }
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        const int b = (a + 1) % AXES;
+        gain.normal[a] = u[a] * (gain.flow[a] + push[a]);
+        gain.shear[a] = vec_fma(u[a], gain.flow[b], u[b] * push[a]);
+    }
+    return gain;
+}
+
+// Shear relaxes at this rate, and compression at once, which damps sound.
+ALWAYS_INLINE Moments relaxed(const Collision *c, const Moments *m, const vec u[AXES], vec rate) {
+    Moments after = gain_of(c, m, u, rate);
+    vec compression = m->normal[X] + m->normal[Y] + m->normal[Z];
+    UNROLLED
+    for (int a = 0; a < AXES; a++)
+        compression = vec_fma(u[a], c->force[a] - u[a], compression);
+    after.density = m->density;
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        after.flow[a] = m->flow[a] + c->force[a];
+        after.normal[a] =
+            vec_fma(1 - rate, m->normal[a] - compression * (1.0F / 3), after.normal[a]);
+        after.shear[a] = vec_fma(1 - rate, m->shear[a], after.shear[a]);
+    }
+    return after;
+}
+
+// Smagorinsky's model: the relaxation time grows with the stress that is not the equilibrium's.
+ALWAYS_INLINE vec turbulent_rate(const Collision *c, const Moments *m, const vec u[AXES]) {
+    const float constant = 0.17F, factor = 4.5F * 1.41421356F * constant * constant;
+    vec squares[AXES];
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        const vec normal = vec_fma(-u[a], u[a], m->normal[a]);
+        const vec shear = vec_fma(-u[a], u[(a + 1) % AXES], m->shear[a]);
+        squares[a] = vec_fma(normal, normal, 2 * shear * shear);
+    }
+    return 1 / vec_fma(vec_splat(factor * c->rate), vec_sqrt(squares[X] + squares[Y] + squares[Z]),
+                       vec_splat(1 / c->rate));
+}
+
+// Collides the cells of one vector, whose populations lie at `cell + slots`. Each result takes the
+// place of the opposite population, which streams it. `kind` is a constant where this is inlined.
+ALWAYS_INLINE void collide_cells(const Collision *c, CollisionKind kind, const Slots *slots,
+                                 float *cell) {
+    vec f[DIRECTIONS], after[DIRECTIONS];
+    UNROLLED
+    for (int i = 0; i < DIRECTIONS; i++)
+        f[i] = vec_load(cell + slots->of[i]);
+    const Moments m = moments_of(f);
+    const bool bgk = kind == COLLISION_BGK;
+    vec u[AXES];
+    UNROLLED
+    for (int a = 0; a < AXES; a++)
+        u[a] = m.flow[a] + 0.5F * c->force[a];
+    const vec rate = kind == COLLISION_SMAGORINSKY ? turbulent_rate(c, &m, u) : vec_splat(c->rate);
+    const Moments target = bgk ? gain_of(c, &m, u, rate) : relaxed(c, &m, u, rate);
+    populations_of(&target, !bgk, after);
+    UNROLLED
+    for (int i = 0; i < DIRECTIONS; i++)
+        vec_store(cell + slots->of[opposite(i)],
+                  bgk ? vec_fma(1 - rate, f[i], after[i]) : after[i]);
+}
+
+#endif

@@ -1,0 +1,159 @@
+// The lattice solver against small flows whose answers are known. `make lattice` has large ones.
+#include "fluid/lattice_parts.h"
+#include "fluid/scene.h"
+#include "tests/fluid/known_flows.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+
+static Trial trial(int collision, int cells) {
+    return (Trial){(CollisionKind)collision, cells, isa_best(), 1};
+}
+
+static Lattice *run(LatticeOptions options, Isa isa, size_t steps, size_t threads) {
+    Lattice *lattice = lattice_create(&arena, &options, isa, &error);
+    assert_ok(lattice);
+    lattice_advance(lattice, steps, 1, threads);
+    return lattice;
+}
+
+START_TEST(poiseuille_flow_is_within_one_percent) {
+    for (int axis = 0; axis < AXES; axis++)
+        ck_assert_double_lt(poiseuille_error(trial(_i, 12), axis), 0.01);
+}
+
+START_TEST(a_taylor_green_vortex_converges_at_second_order) {
+    for (int axis = 0; axis < AXES; axis++) {
+        const double fine = taylor_green_error(trial(_i, 32), axis);
+        ck_assert_double_lt(fine, 0.01);
+        ck_assert_double_eq_tol(log2(taylor_green_error(trial(_i, 16), axis) / fine), 2, 0.15);
+    }
+}
+
+START_TEST(mass_is_kept_to_rounding) {
+    ck_assert_double_lt(mass_drift(trial(_i, 8), 501), 1e-7);
+}
+
+START_TEST(the_cavity_at_re_100_is_within_three_percent) {
+    ck_assert_double_lt(cavity_error(trial(COLLISION_BGK, 24), 100), 0.03);
+}
+
+START_TEST(only_bgk_blows_up_at_low_viscosity) {
+    ck_assert(!(shear_layer_energy(trial(COLLISION_BGK, 40), 1e6) < 1));
+    ck_assert_double_eq_tol(shear_layer_energy(trial(COLLISION_CUMULANT, 40), 1e6), 0.8, 0.2);
+    ck_assert_double_eq_tol(shear_layer_energy(trial(COLLISION_SMAGORINSKY, 40), 1e6), 0.8, 0.2);
+}
+
+static float slab(const void *context, const float point[AXES]) {
+    return *(const float *)context / 2 - fabsf(point[Y] - 8);
+}
+
+// So the walls are where the distance says, and not half way between cells.
+START_TEST(walls_between_cells_hold_back_the_whole_force) {
+    const float height = 12 + 0.4F * (float)_i, push = 1e-4F, viscosity = 0.1F;
+    const LatticeOptions options = {.box.cells = {3, 16, 1},
+                                    .viscosity = viscosity,
+                                    .force[X] = push,
+                                    .distance = slab,
+                                    .context = &height};
+    const Lattice *lattice = run(options, isa_best(), 2500, 1);
+    const float peak = push * (height * height - 1) / (8 * viscosity); // half a cell off the middle
+    ck_assert_float_eq_tol(lattice_sample(lattice, (const float[]){1, 8, 0}).velocity[X] / peak, 1,
+                           0.015F);
+    double force[AXES];
+    lattice_force(lattice, force);
+    ck_assert_double_eq_tol(force[X] / (3 * push * (height > 13 ? 14 : 12)), 1, 1e-3);
+    ck_assert_double_eq_tol(force[Y], 0, 1e-6);
+}
+
+START_TEST(a_plug_flow_passes_slip_walls_and_leaves_no_pressure_behind) {
+    const int along = _i;
+    LatticeOptions options = {.box.cells = {3, 3, 3}, .viscosity = 0.05F};
+    for (int axis = 0; axis < AXES; axis++)
+        options.box.sides[axis][LOW].kind = options.box.sides[axis][HIGH].kind = SIDE_SLIP;
+    options.box.cells[along] = 20;
+    options.box.sides[along][LOW].kind = SIDE_OPEN;
+    options.box.sides[along][HIGH].kind = SIDE_INFLOW;
+    options.box.sides[along][HIGH].velocity[along] = -0.01F;
+    Lattice *lattice = run(options, isa_best(), 100, 1);
+    lattice_advance(lattice, 100, 2, 1);
+    lattice_advance(lattice, 800, 2, 1);
+    int cell[AXES] = {0};
+    do {
+        const Flow flow = lattice_flow(lattice, cell);
+        for (int axis = 0; axis < AXES; axis++)
+            ck_assert_float_eq_tol(flow.velocity[axis], axis == along ? -0.02F : 0, 1e-4F);
+        ck_assert_float_eq_tol(flow.pressure, 0, 5e-4F);
+    } while (box_next_cell(&options.box, cell));
+}
+
+static float ball(const void *context, const float point[AXES]) {
+    (void)context;
+    return hypotf(hypotf(point[X] - 5, point[Y] - 2.7F), point[Z] - 1) - 1.8F;
+}
+
+enum { TUNNEL_VALUES = 13 * 7 * 5 * (AXES + 1) };
+
+static const float *tunnel(CollisionKind collision, Isa isa, size_t threads) {
+    const LatticeOptions options = {
+        {{13, 7, 5},
+         {[X] = {{SIDE_INFLOW, {0.05F}}, {SIDE_OPEN}}, [Y] = {{SIDE_WALL}, {SIDE_SLIP}}}},
+        collision,
+        .viscosity = 0.03F,
+        .force = {0, 1e-4F, 2e-4F},
+        .distance = ball};
+    const Lattice *lattice = run(options, isa, 21, threads);
+    Flow *flows = ARENA_ARRAY(&arena, TUNNEL_VALUES / (AXES + 1), Flow), *next = flows;
+    int cell[AXES] = {0};
+    do
+        *next++ = lattice_flow(lattice, cell);
+    while (box_next_cell(&options.box, cell));
+    return (const float *)flows;
+}
+
+START_TEST(instruction_sets_agree_and_threads_change_nothing) {
+    for (CollisionKind collision = 0; collision < COLLISION_KINDS; collision++) {
+        const float *flows = tunnel(collision, (Isa)_i, 1);
+        assert_close("the flow", flows, tunnel(collision, ISA_SCALAR, 1), TUNNEL_VALUES, 1e-5);
+        assert_close("with threads", flows, tunnel(collision, (Isa)_i, 3), TUNNEL_VALUES, 0);
+    }
+}
+
+START_TEST(bad_options_are_refused) {
+    LatticeOptions options = {.box.cells = {2000, 2000, 2000}};
+    assert_fails_with(lattice_create(&arena, &options, ISA_SCALAR, &error), "the limit is");
+    options.box = (Box){{4, 4, 4}};
+    assert_fails_with(lattice_create(&arena, &options, ISA_SCALAR, &error), "viscosity");
+    options.box.sides[Y][LOW].kind = SIDE_WALL;
+    assert_fails_with(lattice_create(&arena, &options, ISA_SCALAR, &error), "in pairs");
+}
+
+START_TEST(a_coarse_cylinder_has_the_published_drag) {
+    ck_assert_double_eq_tol(cylinder_steady_drag(trial(COLLISION_BGK, 10)) / 5.5795, 1, 0.05);
+}
+
+START_TEST(the_wake_refuses_what_its_lattice_cannot_do) {
+    const char *const cases[][2] = {{"max_inflow=3", "lower lattice_speed below 0.04"},
+                                    {"diameter=15", "a multiple of 10"},
+                                    {"min_inflow=2", "is above max_inflow"}};
+    SceneSettings settings;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_fails_with(
+            scene_configure(&settings, scene_find("wake", &error), cases[i], 1, &error),
+            cases[i][1]);
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, poiseuille_flow_is_within_one_percent, 0, COLLISION_KINDS);
+    tcase_add_loop_test(tests, a_taylor_green_vortex_converges_at_second_order, 0, COLLISION_KINDS);
+    tcase_add_loop_test(tests, mass_is_kept_to_rounding, 0, COLLISION_KINDS);
+    tcase_add_test(tests, the_cavity_at_re_100_is_within_three_percent);
+    tcase_add_test(tests, only_bgk_blows_up_at_low_viscosity);
+    tcase_add_loop_test(tests, walls_between_cells_hold_back_the_whole_force, 0, 5);
+    tcase_add_loop_test(tests, a_plug_flow_passes_slip_walls_and_leaves_no_pressure_behind, 0,
+                        AXES);
+    add_test_for_each_isa(tests, instruction_sets_agree_and_threads_change_nothing);
+    tcase_add_test(tests, bad_options_are_refused);
+    tcase_add_test(tests, a_coarse_cylinder_has_the_published_drag);
+    tcase_add_test(tests, the_wake_refuses_what_its_lattice_cannot_do);
+}
