@@ -64,7 +64,7 @@ static void draw_wind_goal(Simulation *s) {
 
 static void start(Simulation *s) {
     draw_wind_goal(s);
-    memcpy(s->wind, s->wind_goal, sizeof s->wind);
+    if (!s->steered) memcpy(s->wind, s->wind_goal, sizeof s->wind);
     air_reset(s->air, s->wind);
 }
 

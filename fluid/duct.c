@@ -49,9 +49,8 @@ static void shape_air(const SceneSettings *settings, Air *air) {
 // The air starts as a plug, at about the mean speed that it will settle to.
 static void start(Simulation *s) {
     const float force = setting(&s->settings, WIND) * (0.5F + random_uniform(wind_key(s), 0));
-    s->wind[X] = force;
-    s->wind[Y] = s->wind[Z] = 0;
-    air_reset(s->air, (const float[AXES]){0.75F * force / setting(&s->settings, DRAG)});
+    if (!s->steered) memcpy(s->wind, (const float[AXES]){force}, sizeof s->wind);
+    air_reset(s->air, (const float[AXES]){0.75F * s->wind[X] / setting(&s->settings, DRAG)});
 }
 
 static void drive(Simulation *s) {

@@ -75,6 +75,9 @@ Simulation *simulation_create(Arena *arena, const SceneSettings *settings, Isa i
 // Goes to row 0 of a run. The rows depend only on the settings, instruction set, seed and run.
 void simulation_start(Simulation *simulation, uint64_t seed, size_t run);
 
+// The same spheres, in air that has taken up this wind already. It is then steered, as below.
+void simulation_start_in(Simulation *simulation, uint64_t seed, size_t run, const float wind[3]);
+
 SceneRow simulation_row(const Simulation *simulation);
 
 // Replaces the control of this row and all later ones, until the next call or the next start.

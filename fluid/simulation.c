@@ -60,12 +60,17 @@ static void start(void *simulation, Team team) {
 }
 
 // Starts and steps go through team_run, so that denormals are flushed whoever the caller is.
-void simulation_start(Simulation *simulation, uint64_t seed, size_t run) {
+void simulation_start_in(Simulation *simulation, uint64_t seed, size_t run, const float wind[3]) {
     simulation->seed = seed;
     simulation->run = run;
     simulation->step = 0;
     simulation->steered = false;
+    if (wind) simulation_steer(simulation, wind);
     team_run(1, start, simulation);
+}
+
+void simulation_start(Simulation *simulation, uint64_t seed, size_t run) {
+    simulation_start_in(simulation, seed, run, NULL);
 }
 
 SceneRow simulation_row(const Simulation *simulation) {
