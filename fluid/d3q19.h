@@ -27,7 +27,7 @@ ALWAYS_INLINE Moments moments_of(const vec f[DIRECTIONS]) {
     vec straight[AXES], slanted[AXES];            // sums
     UNROLLED
     for (int a = 0; a < AXES; a++) {
-        const vec *line = f + STRAIGHT + 2 * a, *plane = f + SLANTED + 4 * a;
+        const vec *line = &f[STRAIGHT + 2 * a], *plane = &f[SLANTED + 4 * a];
         along[a] = line[0] - line[1];
         rising[a] = plane[0] - plane[1];
         falling[a] = plane[2] - plane[3];
@@ -78,7 +78,7 @@ ALWAYS_INLINE void populations_of(const Moments *m, bool gaussian, vec f[DIRECTI
             odd_a[a] = vec_fma(quarter, excess.abb, odd_a[a]);
             odd_b[a] = vec_fma(quarter, excess.aab, odd_b[a]);
         }
-        vec *plane = f + SLANTED + 4 * a;
+        vec *plane = &f[SLANTED + 4 * a];
         const vec rising = vec_fma(quarter, m->shear[a], even[a]);
         const vec falling = vec_fma(-quarter, m->shear[a], even[a]);
         plane[0] = rising + (odd_a[a] + odd_b[a]);
@@ -150,27 +150,42 @@ ALWAYS_INLINE vec turbulent_rate(const Collision *c, const Moments *m, const vec
                        vec_splat(1 / c->rate));
 }
 
-// Collides the cells of one vector, whose populations lie at `cell + slots`. Each result takes the
-// place of the opposite population, which streams it. `kind` is a constant where this is inlined.
-ALWAYS_INLINE void collide_cells(const Collision *c, CollisionKind kind, const Slots *slots,
-                                 float *cell) {
-    vec f[DIRECTIONS], after[DIRECTIONS];
+// A collision has three stages. It works on the cells of one vector, whose populations lie at
+// `cell + slots`. `kind` is a constant wherever the stages are inlined.
+ALWAYS_INLINE Moments read_cells(const Slots *slots, const float *cell) {
+    vec f[DIRECTIONS];
     UNROLLED
     for (int i = 0; i < DIRECTIONS; i++)
         f[i] = vec_load(cell + slots->of[i]);
-    const Moments m = moments_of(f);
-    const bool bgk = kind == COLLISION_BGK;
+    return moments_of(f);
+}
+
+ALWAYS_INLINE Moments collide_moments(const Collision *c, CollisionKind kind, const Moments *m) {
     vec u[AXES];
     UNROLLED
     for (int a = 0; a < AXES; a++)
-        u[a] = m.flow[a] + 0.5F * c->force[a];
-    const vec rate = kind == COLLISION_SMAGORINSKY ? turbulent_rate(c, &m, u) : vec_splat(c->rate);
-    const Moments target = bgk ? gain_of(c, &m, u, rate) : relaxed(c, &m, u, rate);
-    populations_of(&target, !bgk, after);
+        u[a] = m->flow[a] + 0.5F * c->force[a];
+    const vec rate = kind == COLLISION_SMAGORINSKY ? turbulent_rate(c, m, u) : vec_splat(c->rate);
+    return kind == COLLISION_BGK ? gain_of(c, m, u, rate) : relaxed(c, m, u, rate);
+}
+
+// Each result takes the place of the opposite population, which streams it.
+ALWAYS_INLINE void write_cells(const Collision *c, CollisionKind kind, const Moments *collided,
+                               const Slots *slots, float *cell) {
+    const vec kept = vec_splat(1 - c->rate);
+    vec f[DIRECTIONS];
+    populations_of(collided, kind != COLLISION_BGK, f);
     UNROLLED
-    for (int i = 0; i < DIRECTIONS; i++)
-        vec_store(cell + slots->of[opposite(i)],
-                  bgk ? vec_fma(1 - rate, f[i], after[i]) : after[i]);
+    for (int i = 0; i < DIRECTIONS; i += 2) {
+        float *here = cell + slots->of[i], *there = cell + slots->of[opposite(i)];
+        vec out = f[i], back = f[opposite(i)];
+        if (kind == COLLISION_BGK) {
+            out = vec_fma(kept, vec_load(here), out);
+            back = vec_fma(kept, vec_load(there), back);
+        }
+        vec_store(there, out);
+        if (i > 0) vec_store(here, back);
+    }
 }
 
 #endif

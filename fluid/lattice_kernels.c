@@ -2,15 +2,23 @@
 
 enum { LINKS_AHEAD = 32 };
 
+ALWAYS_INLINE void prefetch_cells(const Slots *slots, const float *cell) {
+    UNROLLED
+    for (int direction = 0; direction < DIRECTIONS; direction++)
+        __builtin_prefetch(cell + slots->of[direction], 1);
+}
+
 // The arguments are copies, since a vec_store may alias anything.
 ALWAYS_INLINE void sweep(Collision collision, CollisionKind kind, Slots slots, float *data,
                          Range cells) {
-    for (float *line = data + cells.begin; line < data + cells.end; line += WIDEST_VEC) {
-        UNROLLED
-        for (int direction = 0; direction < DIRECTIONS; direction++)
-            __builtin_prefetch(line + slots.of[direction] + LOOK_AHEAD, 1);
-        for (size_t i = 0; i < WIDEST_VEC; i += VEC_LANES)
-            collide_cells(&collision, kind, &slots, line + i);
+    if (range_size(cells) == 0) return;
+    Moments moments = read_cells(&slots, data + cells.begin);
+    for (size_t i = cells.begin; i < cells.end; i += VEC_LANES) {
+        if (i % WIDEST_VEC == 0) prefetch_cells(&slots, data + i + LOOK_AHEAD);
+        const Moments collided = collide_moments(&collision, kind, &moments);
+        // Reading the next cells here fills the wait for the collision's long chain.
+        moments = read_cells(&slots, data + size_min(i + VEC_LANES, cells.end - VEC_LANES));
+        write_cells(&collision, kind, &collided, &slots, data + i);
     }
 }
 

@@ -1,0 +1,26 @@
+#!/bin/sh
+# usage: wake.sh EDDY WAKE_REPORT FOLDER [FLAG OF SIMULATE]...
+# Trains a stand-in for the wake on inflows below 0.95 and above 1.05 m/s, and tries it at 1 m/s,
+# far from any speed that it has seen, and at two speeds within those ranges.
+set -eu
+eddy=$1
+report=$2
+folder=$3
+shift 3
+mkdir -p "$folder"
+warmup=10
+steps=1200
+
+"$eddy" simulate wake -o "$folder/slow.safetensors" --runs 6 --set max_inflow=0.95 "$@"
+"$eddy" simulate wake -o "$folder/fast.safetensors" --runs 6 --set min_inflow=1.05 --seed 1 "$@"
+"$eddy" train "$folder/slow.safetensors" "$folder/fast.safetensors" -o "$folder/wake.safetensors"
+
+for inflow in 0.8 1.2 1; do
+    run=$folder/run-$inflow.csv
+    forecast=$folder/forecast-$inflow.csv
+    "$eddy" simulate wake -o "$run" --runs 1 --steps $((warmup + steps)) --quiet \
+        --set min_inflow=$inflow --set max_inflow=$inflow "$@"
+    "$eddy" forecast "$folder/wake.safetensors" "$run" --warmup $warmup --steps $steps -o "$forecast"
+    printf 'At %s m/s, ' $inflow
+    "$report" "$run" "$forecast" $warmup "$folder/wake-$inflow.png"
+done
