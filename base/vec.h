@@ -150,6 +150,9 @@ ALWAYS_INLINE float vec_sum(vec v) {
 }
 
 ALWAYS_INLINE float vec_largest(vec v) {
+#if VEC_LANES == 1
+    return v;
+#else
     float lanes[VEC_LANES];
     vec_store(lanes, v);
 #pragma GCC unroll 4
@@ -157,6 +160,7 @@ ALWAYS_INLINE float vec_largest(vec v) {
         for (size_t i = 0; i < half; i++)
             lanes[i] = lanes[i] > lanes[i + half] ? lanes[i] : lanes[i + half];
     return lanes[0];
+#endif
 }
 
 // Transposes the square whose rows these are. Each round rotates the bits of (row, lane) by one.
