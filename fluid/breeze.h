@@ -9,7 +9,7 @@
 typedef struct {
     float wind[AXES], goal[AXES];
     float deviation; // of a goal, along x and along z
-    float rate;      // the time step over the mean gap between goals
+    float gap;       // the mean time between goals
     uint64_t seed, run, step;
 } Breeze;
 
@@ -22,20 +22,20 @@ static inline void breeze_draw_goal(Breeze *breeze) {
     breeze->goal[Z] = breeze->deviation * random_normal(breeze_key(breeze), Z);
 }
 
-static inline Breeze breeze_start(float deviation, float rate, uint64_t seed, uint64_t run) {
-    Breeze breeze = {.deviation = deviation, .rate = rate, .seed = seed, .run = run};
+static inline Breeze breeze_start(float deviation, float gap, uint64_t seed, uint64_t run) {
+    Breeze breeze = {.deviation = deviation, .gap = gap, .seed = seed, .run = run};
     breeze_draw_goal(&breeze);
     for (int axis = 0; axis < AXES; axis++)
         breeze.wind[axis] = breeze.goal[axis];
     return breeze;
 }
 
-static inline void breeze_step(Breeze *breeze) {
+static inline void breeze_step(Breeze *breeze, float dt) {
+    const float rate = dt / breeze->gap;
     breeze->step++;
-    if (random_uniform(breeze_key(breeze), AXES) < breeze->rate) breeze_draw_goal(breeze);
+    if (random_uniform(breeze_key(breeze), AXES) < rate) breeze_draw_goal(breeze);
     for (int axis = 0; axis < AXES; axis++)
-        breeze->wind[axis] +=
-            -expm1f(-5 * breeze->rate) * (breeze->goal[axis] - breeze->wind[axis]);
+        breeze->wind[axis] += -expm1f(-5 * rate) * (breeze->goal[axis] - breeze->wind[axis]);
 }
 
 #endif

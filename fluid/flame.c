@@ -51,12 +51,12 @@ static void plan_eddies(const Flame *flame, FlameStep *step) {
         const float over[AXES] = {-sinf(tilt) * east, cosf(tilt), -sinf(tilt) * south};
         const float aside[AXES] = {-south, 0, east};
         for (int axis = 0; axis < AXES; axis++) {
-            step->eddies[i].number[axis] = along[axis] / length;
-            step->eddy_velocity[i][axis] =
+            step->eddies[i].wave.number[axis] = along[axis] / length;
+            step->eddies[i].velocity[axis] =
                 speed * (cosf(twist) * over[axis] + sinf(twist) * aside[axis]);
         }
         const float travel = o->plume * along[Y] + (i % 3 ? -0.3F : 0.3F) * speed;
-        step->eddies[i].phase =
+        step->eddies[i].wave.phase =
             phase_after(flame->time, travel / length, random_uniform(key, 1 + i));
         length *= shrink;
         speed *= slow_down;
@@ -130,6 +130,11 @@ void flame_advance(Flame *flame, float dt, size_t threads) {
     team_run(threads, advance_share, &job);
 }
 
+double flame_lifetime(const Flame *flame) {
+    const double last = flame->smoky ? FLAME_VANISHED : FLAME_SPENT;
+    return log(last) / (published_rate * log(1.005 * flame->options.kept));
+}
+
 // The particles begin at every stage of their lives, or they would be reborn in waves for ever.
 void flame_light(Flame *flame, uint64_t seed, uint64_t run, size_t threads) {
     const FlameParticles all = flame->particles;
@@ -137,14 +142,13 @@ void flame_light(Flame *flame, uint64_t seed, uint64_t run, size_t threads) {
     flame->run = run;
     flame->step = 0;
     flame->time = 0;
-    memset(all.values, 0, FLAME_ARRAYS * all.stride * sizeof *all.values);
+    memset(all.values, 0, flame_bytes(flame));
     const RandomKey key = flame_key(flame, KEY_AGES);
     for (size_t i = 0; i < all.stride; i++)
         all.values[FLAME_PROGRESS * all.stride + i] =
             powf(i < flame->smoky ? FLAME_VANISHED : FLAME_SPENT, random_uniform(key, i));
 
-    const double last = flame->smoky ? FLAME_VANISHED : FLAME_SPENT;
-    const double life = log(last) / (published_rate * log(1.005 * flame->options.kept));
+    const double life = flame_lifetime(flame);
     while (flame->time < life)
         flame_advance(flame, 1.0F / 20, threads);
     while (flame->time < life + 0.7) // the youngest, which glow, get finer steps

@@ -44,6 +44,13 @@ typedef struct {
 // `particles` is from 1 to FLAME_MOST_PARTICLES. NULL if memory is short. Light it before use.
 Flame *flame_create(Arena *arena, const FlameOptions *options, Isa isa);
 
+static inline size_t flame_bytes(const Flame *flame) {
+    return FLAME_ARRAYS * flame->particles.stride * sizeof(float);
+}
+
+// Of the particles that last longest, in seconds.
+double flame_lifetime(const Flame *flame);
+
 // Starts a run, and burns in the present wind until the flame and its smoke are fully grown.
 void flame_light(Flame *flame, uint64_t seed, uint64_t run, size_t threads);
 

@@ -48,9 +48,9 @@ ALWAYS_INLINE vec wave_at(const FlameWave *wave, const vec position[AXES]) {
 ALWAYS_INLINE void mean_velocity(const FlameStep *step, const Particle *p, vec mean[AXES]) {
     vec swirl[AXES] = {vec_splat(0), vec_splat(0), vec_splat(0)};
     for (int eddy = 0; eddy < FLAME_EDDIES; eddy++) {
-        const vec wave = wave_at(&step->eddies[eddy], p->position);
+        const vec wave = wave_at(&step->eddies[eddy].wave, p->position);
         for (int axis = 0; axis < AXES; axis++)
-            swirl[axis] = vec_fma(wave, vec_splat(step->eddy_velocity[eddy][axis]), swirl[axis]);
+            swirl[axis] = vec_fma(wave, vec_splat(step->eddies[eddy].velocity[axis]), swirl[axis]);
     }
     // Eddies grow with height, and the plume gains no more speed above the flame.
     const vec height = vec_clamp(p->position[Y], 0, 1), grown = vec_sqrt(height);

@@ -1,6 +1,5 @@
 // The flame's shape under a changing wind, as a series.
 #include "fluid/flame_scene.h"
-#include "fluid/breeze.h"
 #include "fluid/flame.h"
 #include "fluid/series.h"
 #include "fluid/substeps.h"
@@ -28,14 +27,14 @@ enum {
 static const SceneParameter parameters[PARAMETERS] = {
     [PARTICLES] = {"particles", 4096, 1, FLAME_MOST_PARTICLES, true, "particles in the flame"},
     [RADIUS] = {"radius", 0.25, 0.02, 2, false, "of the source, in metres"},
-    [FREQUENCY] = {"omega", 10, 0.5, 100, false, "frequency of the turbulence"},
-    [ENERGY] = {"k", 0.004, 0, 10, false, "energy of the turbulence"},
-    [MIXTURE_WIDTH] = {"lambda", 0.05, 0.01, 10, false, "width of the mixtures that burn"},
+    [FREQUENCY] = {"omega", 16, 0.5, 100, false, "frequency of the turbulence"},
+    [ENERGY] = {"k", 0.001, 0, 10, false, "energy of the turbulence"},
+    [MIXTURE_WIDTH] = {"lambda", 0.02, 0.01, 10, false, "width of the mixtures that burn"},
     [KEPT] = {"chi", 0.96, 0.5, 0.99, false, "share of the reaction progress kept in 1/60 s"},
-    [BUOYANT_RISE] = {"buoyancy", 9, 0, 50, false, "upward acceleration of the hottest gas"},
-    [PLUME] = {"plume", 1.5, 0.1, 10, false, "upward speed of the air at a height of 1 m"},
+    [BUOYANT_RISE] = {"buoyancy", 20, 0, 50, false, "upward acceleration of the hottest gas"},
+    [PLUME] = {"plume", 1.35, 0.1, 10, false, "upward speed of the air at a height of 1 m"},
     [ENTRAINMENT] = {"entrainment", 2, 0, 5, false, "rate at which gas is drawn to the axis"},
-    [EDDIES] = {"eddies", 0.7, 0, 5, false, "speed of the large eddies"},
+    [EDDIES] = {"eddies", 0.8, 0, 5, false, "speed of the large eddies"},
     [SMOKE] = {"smoke", 0, 0, 1, false, "share of the particles that go on as smoke"},
     [DT] = {"dt", 0.05, 0.001, 1, false, "seconds from one row to the next"},
     [WIND] = {"wind", 0.8, 0, 20, false, "standard deviation of the wind along x and z, in m/s"},
@@ -56,6 +55,10 @@ FlameOptions flame_options_of(const SceneSettings *settings) {
                           .entrainment = setting(settings, ENTRAINMENT),
                           .eddies = setting(settings, EDDIES),
                           .smoke = setting(settings, SMOKE)};
+}
+
+Breeze flame_breeze(const SceneSettings *settings, uint64_t seed, size_t run) {
+    return breeze_start(setting(settings, WIND), setting(settings, WIND_TIME), seed, run);
 }
 
 typedef struct {
@@ -89,9 +92,7 @@ static void blow(State *s) {
 static bool start(void *state, uint64_t seed, size_t run, Error *error) {
     (void)error;
     State *s = state;
-    const SceneSettings *settings = s->setup.settings;
-    s->breeze = breeze_start(setting(settings, WIND), settings->dt / setting(settings, WIND_TIME),
-                             seed, run);
+    s->breeze = flame_breeze(s->setup.settings, seed, run);
     blow(s);
     flame_light(s->flame, seed, run, s->setup.threads);
     return true;
@@ -104,7 +105,7 @@ static bool step(void *state, Error *error) {
     const size_t parts = steps_within(dt, FLAME_LONGEST_STEP);
     for (size_t part = 0; part < parts; part++)
         flame_advance(s->flame, dt / (float)parts, s->setup.threads);
-    breeze_step(&s->breeze);
+    breeze_step(&s->breeze, s->setup.settings->dt);
     blow(s);
     return true;
 }

@@ -1,6 +1,7 @@
 #ifndef FLUID_FLAME_SCENE_H
 #define FLUID_FLAME_SCENE_H
 
+#include "fluid/breeze.h"
 #include "fluid/flame.h"
 #include "fluid/scene.h"
 
@@ -8,5 +9,7 @@ extern const Scene flame_scene;
 
 // The flame that this scene's settings describe. By default it is a camp fire, half a metre wide.
 FlameOptions flame_options_of(const SceneSettings *settings);
+
+Breeze flame_breeze(const SceneSettings *settings, uint64_t seed, size_t run);
 
 #endif

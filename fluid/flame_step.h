@@ -28,14 +28,19 @@ typedef struct {
     float number[AXES], phase;
 } FlameWave;
 
+typedef struct {
+    FlameWave wave;
+    float velocity[AXES]; // across the wave, so that it has no divergence
+} FlameEddy;
+
 enum { FLAME_EDDIES = 8, FLAME_MIXTURE_WAVES = 3 };
 
 // A step's independent draws of 32 bits for each particle.
 enum { DRAW_LEVEL_KICK, DRAW_UPWARD_KICK, DRAW_DECAY, DRAW_BIRTHPLACE, DRAW_MIXTURE, FLAME_DRAWS };
 
 typedef struct {
-    float dt;
     RandomKey keys[FLAME_DRAWS];
+    float dt;
     // The exact solution over dt: U = mean + memory (U - mean) + kick N(0, 1).
     float memory, kick;
     // Y is multiplied by least_kept + kept_range * uniform.
@@ -43,8 +48,7 @@ typedef struct {
 
     float wind[AXES], plume, rise, entrainment; // `rise` is the speed that buoyancy adds at Y = 1
     FlameWave puff;                             // the ring vortices that pinch the flame
-    FlameWave eddies[FLAME_EDDIES];
-    float eddy_velocity[FLAME_EDDIES][AXES]; // across each wave, so that it has no divergence
+    FlameEddy eddies[FLAME_EDDIES];
 
     float radius, mixture_sharpness; // the second is 1 / lambda
     FlameWave mixture[FLAME_MIXTURE_WAVES];

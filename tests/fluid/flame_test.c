@@ -23,10 +23,6 @@ static float *array(const Flame *flame, size_t which) {
     return flame->particles.values + which * flame->particles.stride;
 }
 
-static size_t bytes(const Flame *flame) {
-    return FLAME_ARRAYS * flame->particles.stride * sizeof(float);
-}
-
 static void fill(const Flame *flame, size_t which, float value) {
     for (size_t i = 0; i < flame->particles.stride; i++)
         array(flame, which)[i] = value;
@@ -44,7 +40,7 @@ START_TEST(kernels_agree_with_the_plain_loop) {
     fast->wind[X] = plain->wind[X] = 0.7F;
     fast->wind[Z] = plain->wind[Z] = -0.3F;
     for (int step = 0; step < 10; step++) {
-        memcpy(plain->particles.values, fast->particles.values, bytes(fast));
+        memcpy(plain->particles.values, fast->particles.values, flame_bytes(fast));
         flame_advance(fast, 0.02F, 1);
         plain_flame_advance(plain, 0.02F);
         for (size_t which = 0; which < FLAME_ARRAYS; which++)
@@ -111,9 +107,10 @@ START_TEST(a_seed_gives_the_same_flame_on_any_number_of_threads) {
     options.kept = 0.8F; // quick to light
     const Flame *one = lit(options, isa_best(), 5, 1);
     for (size_t threads = 2; threads <= 3; threads++)
-        ck_assert(
-            !memcmp(array(one, 0), array(lit(options, isa_best(), 5, threads), 0), bytes(one)));
-    ck_assert(memcmp(array(one, 0), array(lit(options, isa_best(), 6, 1), 0), bytes(one)) != 0);
+        ck_assert(!memcmp(array(one, 0), array(lit(options, isa_best(), 5, threads), 0),
+                          flame_bytes(one)));
+    ck_assert(memcmp(array(one, 0), array(lit(options, isa_best(), 6, 1), 0), flame_bytes(one)) !=
+              0);
 }
 END_TEST
 

@@ -23,9 +23,9 @@ static void move(const FlameStep *s, uint32_t index, Particle *p) {
                         s->wind[Y] + s->plume * grown + s->rise * p->progress,
                         s->wind[Z] - pull * p->x[Z]};
     for (int eddy = 0; eddy < FLAME_EDDIES; eddy++) {
-        const float strength = grown * wave(&s->eddies[eddy], p->x);
+        const float strength = grown * wave(&s->eddies[eddy].wave, p->x);
         for (int axis = 0; axis < AXES; axis++)
-            mean[axis] += strength * s->eddy_velocity[eddy][axis];
+            mean[axis] += strength * s->eddies[eddy].velocity[axis];
     }
     const float level = sqrtf(-2 * logf(uniform(s, DRAW_LEVEL_KICK, index, 0)));
     const float upward = sqrtf(-2 * logf(uniform(s, DRAW_UPWARD_KICK, index, 0)));
