@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FLAGS = 64, FIRST_LONG_CODE = 256, HELP_INDENT = 28 };
+enum { FIRST_LONG_CODE = 256, HELP_INDENT = 28 };
 
 static const Flag common_flags[] = {
     {"seed", "N", FLAG_COUNT, OPTION(train.seed), "for whatever is random (default 0)",
@@ -51,18 +51,13 @@ const Flag network_flags[] = {
     {0},
 };
 
-typedef struct {
-    const Flag *flags[MOST_FLAGS];
-    size_t count;
-} FlagList;
-
 static const Flag *find_flag(const FlagList *list, const char *name) {
     for (size_t i = 0; i < list->count; i++)
         if (strcmp(list->flags[i]->name, name) == 0) return list->flags[i];
     return NULL;
 }
 
-static FlagList flags_of(const Command *command) {
+FlagList command_flags(const Command *command) {
     FlagList list = {0};
     for (size_t table = 0; table <= MOST_FLAG_TABLES; table++) {
         const Flag *flag = table < MOST_FLAG_TABLES ? command->flags[table] : common_flags;
@@ -113,14 +108,14 @@ static bool store(const Flag *flag, const char *text, Options *options, Error *e
 
 bool command_set(const Command *command, const char *name, const char *text, Options *options,
                  Error *error) {
-    const FlagList list = flags_of(command);
+    const FlagList list = command_flags(command);
     const Flag *flag = find_flag(&list, name);
     return flag ? store(flag, text, options, error)
                 : FAIL(error, "%s does not take --%s", command->name, name);
 }
 
-// The flag's value, or its `index`-th one if it is a list; NULL if there is none.
-static const char *value_text(Arena *arena, const Flag *flag, const void *field, size_t index) {
+const char *flag_value(Arena *arena, const Flag *flag, const Options *options, size_t index) {
+    const void *field = (const char *)options + flag->offset;
     const TextList *list = field;
     const size_t *count = field;
     const double *number = field;
@@ -137,9 +132,8 @@ static const char *value_text(Arena *arena, const Flag *flag, const void *field,
 const char *flags_describe(Arena *arena, const char *text, const Flag *table,
                            const Options *options) {
     for (const Flag *flag = table; flag->name; flag++) {
-        const void *field = (const char *)options + flag->offset;
         const char *value;
-        for (size_t i = 0; text && (value = value_text(arena, flag, field, i)); i++)
+        for (size_t i = 0; text && (value = flag_value(arena, flag, options, i)); i++)
             text = arena_printf(arena, "%s%s--%s%s%s", text, *text ? " " : "", flag->name,
                                 *value ? " " : "", value);
     }
@@ -158,7 +152,6 @@ static void clear(Options *options, const FlagList *list, size_t argc, Arena *ar
             ((TextList *)field)->items = ARENA_ARRAY(arena, argc, const char *);
     }
     options->train.seed = 0;
-    options->train.threads = size_min(team_default_size(), 1024);
 }
 
 typedef struct {
@@ -203,7 +196,7 @@ static bool check_complete(const Command *command, const FlagList *list, const b
 
 bool command_parse(const Command *command, int argc, char **argv, Options *options,
                    bool *wants_help, Arena *arena, Error *error) {
-    const FlagList list = flags_of(command);
+    const FlagList list = command_flags(command);
     GetoptTables tables;
     fill_getopt_tables(&tables, &list);
     clear(options, &list, (size_t)argc, arena);
@@ -229,6 +222,8 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
     }
     while (optind < argc) // after "--"
         arguments->items[arguments->count++] = argv[optind++];
+    options->threads_given = options->train.threads != OPEN;
+    options->train.threads = or_else(options->train.threads, size_min(team_default_size(), 1024));
     return check_complete(command, &list, given, arguments->count, error) &&
            isa_select(&options->train.isa, error) &&
            device_open(&options->train.device, arena, options->device, NULL, error);
@@ -237,7 +232,7 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
 void command_print_help(const Command *command, FILE *out) {
     fprintf(out, "usage: eddy%c%s %s [FLAG]...\n\n%s\n\n", joint(command), command->name,
             command->arguments, command->summary);
-    const FlagList list = flags_of(command);
+    const FlagList list = command_flags(command);
     for (size_t i = 0; i < list.count; i++) {
         const Flag *flag = list.flags[i];
         int width = flag->letter ? fprintf(out, "  -%c, ", flag->letter) : fprintf(out, "  ");

@@ -21,7 +21,7 @@ typedef struct {
 
 #define OPTION(field) offsetof(Options, field)
 
-enum { MOST_FLAG_TABLES = 8 };
+enum { MOST_FLAG_TABLES = 10, MOST_FLAGS = 64 };
 
 typedef struct {
     const char *name, *arguments, *summary, *example;
@@ -30,6 +30,7 @@ typedef struct {
     void (*more_help)(FILE *out);        // or NULL
     bool (*run)(const Options *options, Arena *arena, Error *error);
     bool own_program; // as eddy-view is
+    bool shares_work; // between the ranks, under mpirun
 } Command;
 
 extern const Command simulate_command, train_command, eval_command, compare_command,
@@ -38,6 +39,14 @@ extern const Command simulate_command, train_command, eval_command, compare_comm
 // Tables that several commands share.
 extern const Flag file_flags[], precision_flags[], role_flags[], network_flags[];
 
+typedef struct {
+    const Flag *flags[MOST_FLAGS];
+    size_t count;
+} FlagList;
+
+// Its own and the common ones.
+FlagList command_flags(const Command *command);
+
 // `argv[0]` is the command's name. Sets `wants_help` and stops at --help.
 bool command_parse(const Command *command, int argc, char **argv, Options *options,
                    bool *wants_help, Arena *arena, Error *error);
@@ -45,6 +54,9 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
 // Sets one flag of a command, with the same checks as on the command line.
 bool command_set(const Command *command, const char *name, const char *text, Options *options,
                  Error *error);
+
+// The flag's value as it would be typed, or its `index`-th if it is a list; NULL if there is none.
+const char *flag_value(Arena *arena, const Flag *flag, const Options *options, size_t index);
 
 // `text`, and then those flags of a table that are set, as they would be typed.
 const char *flags_describe(Arena *arena, const char *text, const Flag *table,

@@ -1,3 +1,4 @@
+#include "cli/keeper.h"
 #include "cli/scoring.h"
 #include "cli/shelf.h"
 #include "cli/training.h"
@@ -26,31 +27,41 @@ static const Flag flags[] = {
     {0},
 };
 
+static bool put_on_shelf(const void *candidate, Trained *trained, const char *path, Error *error) {
+    return shelf_put(trained, candidate, path, error);
+}
+
+// On this rank alone. A checkpoint's name holds its data and flags, so it is always the right one.
 static bool train_candidate(const Candidate *candidate, const Split *split, const Attempt *attempt,
                             Error *error) {
-    const Options *options = &candidate->options;
+    Options options = candidate->options;
+    options.train.seed = attempt->seed;
+    options.train.ranks = NULL;
     Arena arena = {0};
     ModelFile initial; // read afresh, since training changes it
-    Meter meter = meter_create(options);
-    TrainJob job = {split, options->train, options->initial ? &initial : NULL,
-                    .observer = {show_progress, &meter}};
-    job.settings.seed = attempt->seed;
+    const Keeping keeping = {.model_path = attempt->path,
+                             .initial = options.initial ? &initial : NULL,
+                             .resume = true,
+                             .advice = "the same command goes on",
+                             .finish = put_on_shelf,
+                             .context = candidate};
     Trained trained;
-    const bool saved = (!job.initial || open_initial(options, &initial, &arena, error)) &&
-                       train_model(&trained, &arena, &job, error) &&
-                       shelf_put(&trained, candidate, attempt->path, error);
-    meter_finish(&meter);
+    const bool saved = (!keeping.initial || open_initial(&options, &initial, &arena, error)) &&
+                       train_and_keep(&trained, &arena, &options, split, &keeping, error) &&
+                       (!keeper_was_stopped() || FAIL(error, "interrupted; %s", keeping.advice));
     arena_free(&arena);
     return saved;
 }
 
-// Fills the comparison's networks from the shelf, training those that are not there yet.
+// Fills the comparison's networks from the shelf. The ranks take turns to train what is not there.
 static bool gather(const Options *options, const Candidates *candidates, const Split *split,
                    const Shelf *shelf, Comparison *comparison, Arena *arena, Error *error) {
+    const Ranks *ranks = options->train.ranks;
     const size_t seeds = or_else(options->compare.seeds, USUAL_SEEDS);
     const size_t count = candidates->count * seeds;
     Attempt *attempts = ARENA_ARRAY(arena, count, Attempt);
-    if (!attempts) return FAIL_NO_MEMORY(error);
+    bool *found = ARENA_ARRAY(arena, count, bool);
+    if (!arena_check(arena, error)) return false;
     for (size_t i = 0; i < count; i++) {
         const Candidate *candidate = &candidates->items[i / seeds];
         Entry *entry = &comparison->entries[i / seeds];
@@ -60,13 +71,20 @@ static bool gather(const Options *options, const Candidates *candidates, const S
                 (Entry){.flags = candidate->flags, .attempt_count = seeds, .attempts = attempt};
         attempt->seed = options->train.seed + i % seeds;
         if (!shelf_name(shelf, arena, candidate, attempt, error)) return false;
-        const bool done = shelf_get(entry, attempt, arena, error);
-        notice(console_notices(options), "%zu of %zu%s: %s --seed %zu", i + 1, count,
-               done ? ", already trained" : "", candidate->flags, attempt->seed);
-        if (!done && (!train_candidate(candidate, split, attempt, error) ||
-                      !shelf_get(entry, attempt, arena, error)))
-            return false;
+        found[i] = shelf_get(entry, attempt, arena, error);
     }
+    ranks_wait(ranks); // so that all have found the same
+    for (size_t i = 0, turn = 0; i < count; i++) {
+        const Candidate *candidate = &candidates->items[i / seeds];
+        if (!found[i] && ranks && turn++ % ranks->size != ranks->rank) continue;
+        notice(console_notices(options), "%zu of %zu%s: %s --seed %zu", i + 1, count,
+               found[i] ? ", already trained" : "", candidate->flags, attempts[i].seed);
+        if (!found[i] && !train_candidate(candidate, split, &attempts[i], error)) return false;
+    }
+    ranks_wait(ranks);
+    for (size_t i = 0; i < count && ranks_is_first(ranks); i++)
+        if (!found[i] && !shelf_get(&comparison->entries[i / seeds], &attempts[i], arena, error))
+            return false;
     return true;
 }
 
@@ -98,8 +116,9 @@ static bool run(const Options *options, Arena *arena, Error *error) {
         return false;
     // The published recipe looks no further than one step.
     if (settings_are_paper(&options->train)) comparison.by_closed_loop = false;
-    return gather(options, &candidates, &split, &shelf, &comparison, arena, error) &&
-           comparison_score(&comparison, arena, error) &&
+    if (!gather(options, &candidates, &split, &shelf, &comparison, arena, error)) return false;
+    if (!ranks_is_first(options->train.ranks)) return true;
+    return comparison_score(&comparison, arena, error) &&
            report(options, &shelf, &comparison, arena, error) &&
            (!options->plot || plot_comparison(options->plot, &comparison, error)) &&
            (!comparison.winner->failures ||
@@ -114,6 +133,8 @@ const Command compare_command = {
     .example = "eddy compare weather.csv -o cells --hidden 32,64 --window 8..64 --trials 4",
     .least_arguments = 1,
     .most_arguments = SIZE_MAX,
-    .flags = {flags, exam_flags, source_flags, role_flags, file_flags, network_flags, recipe_flags},
+    .flags = {flags, exam_flags, source_flags, role_flags, file_flags, network_flags, recipe_flags,
+              checkpoint_flags},
     .run = run,
+    .shares_work = true,
 };

@@ -3,6 +3,7 @@
 #include "cli/files.h"
 #include "data/describe.h"
 #include "eval/json.h"
+#include "train/checkpoint.h"
 
 #include <sys/stat.h>
 
@@ -55,21 +56,35 @@ static json_t *model_json(const ModelFile *file) {
                      file->training ? json_loads(file->training, 0, NULL) : NULL);
 }
 
-static bool is_model(const char *path) {
+static json_t *checkpoint_json(const Checkpoint *checkpoint) {
+    const FitState *fit = &checkpoint->fit;
+    json_t *report =
+        json_pack("{ss so so so so}", "kind", "checkpoint", "steps", json_count(fit->outcome.steps),
+                  "epoch", json_count(fit->epoch + 1), "best_epoch",
+                  json_count(fit->outcome.best.epoch), "seconds", json_number(checkpoint->seconds));
+    json_object_update_new(report, json_loads(checkpoint->job, 0, NULL));
+    return report;
+}
+
+static bool holds(const char *path, bool (*recognize)(const Safetensors *contents)) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false; // a pipe reads once
     Arena arena = {0};
     Error ignored; // opening it as data will tell
     Safetensors contents;
-    const bool model =
-        safetensors_open(&contents, &arena, path, &ignored) && model_file_recognize(&contents);
+    const bool found = safetensors_open(&contents, &arena, path, &ignored) && recognize(&contents);
     arena_free(&arena);
-    return model;
+    return found;
 }
 
 static bool run(const Options *options, Arena *arena, Error *error) {
     const DataFiles files = data_files(options, 0);
-    if (is_model(files.paths[0])) {
+    if (holds(files.paths[0], checkpoint_recognize)) {
+        Checkpoint checkpoint;
+        return checkpoint_read(&checkpoint, arena, files.paths[0], error) &&
+               console_print(options, checkpoint_json(&checkpoint), error);
+    }
+    if (holds(files.paths[0], model_file_recognize)) {
         ModelFile file;
         return model_file_read(&file, arena, files.paths[0], files.notices, error) &&
                console_print(options, model_json(&file), error);
@@ -82,7 +97,7 @@ static bool run(const Options *options, Arena *arena, Error *error) {
 const Command info_command = {
     .name = "info",
     .arguments = "FILE",
-    .summary = "Show what a model holds, or how a data file is understood.",
+    .summary = "Show what a model or a checkpoint holds, or how a data file is understood.",
     .example = "eddy info weather.csv",
     .least_arguments = 1,
     .most_arguments = 1,

@@ -26,6 +26,8 @@ typedef struct {
 
     const char *initial, *validation, *test, *layout, *place_axes;
     size_t most_particles;
+    bool resume, threads_given;
+    double checkpoint_seconds;
 
     TextList assignments;
     size_t runs, steps, warmup, horizon, window;

@@ -1,6 +1,6 @@
 #include "cli/shelf.h"
 
-#include "base/random.h"
+#include "cli/digest.h"
 #include "cli/files.h"
 #include "cli/training.h"
 #include "data/file.h"
@@ -13,48 +13,6 @@
 
 static const char *const CURVE_NAMES[CURVE_COUNT] = {"epoch", "loss", "validation_relative_mse",
                                                      "validation_closed_loop"};
-
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)bytes + at, size_min(size - at, sizeof word));
-        hash = hash_word(hash, word);
-    }
-    return hash_word(hash, size);
-}
-
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    return hash_bytes(hash, text, text ? strlen(text) : 0);
-}
-
-static uint64_t hash_part(uint64_t hash, const Part *part, double *values) {
-    const Dataset *data = part->data;
-    const Schema *schema = &data->schema;
-    hash = hash_bytes(hash, part->spans, part->count * sizeof(Span));
-    for (const Span *span = part->spans; span < part->spans + part->count; span++) {
-        hash = hash_word(hash, data->runs[span->run].items);
-        for (size_t row = span->context; row < span->rows.end; row++) {
-            dataset_read(data, span->run, row, values);
-            hash = hash_bytes(hash, values, schema_row_size(schema) * sizeof *values);
-            if (!schema->particles) continue;
-            dataset_read_positions(data, span->run, row, values);
-            hash = hash_bytes(hash, values, schema_outputs(schema) * sizeof *values);
-        }
-    }
-    return hash;
-}
-
-// All that a training sees. The test part is not among it.
-static uint64_t hash_split(const Split *split, double *values) {
-    const Dataset *data = split->training.data;
-    const Schema *schema = &data->schema;
-    const size_t shape[] = {schema->targets, schema->controls, schema->feedback, split->by_runs};
-    uint64_t hash = hash_bytes(hash_text(0, EDDY_VERSION), shape, sizeof shape);
-    hash = hash_text(hash_bytes(hash, &schema->dt, sizeof schema->dt), data->place_axes);
-    for (size_t i = 0; schema->names && i < schema->targets + schema->controls; i++)
-        hash = hash_text(hash, schema->names[i]);
-    return hash_part(hash_part(hash, &split->training, values), &split->validation, values);
-}
 
 // With the folders above it.
 static bool make_folder(char *path, Error *error) {
@@ -73,17 +31,17 @@ static bool make_folder(char *path, Error *error) {
 bool shelf_open(Shelf *shelf, Arena *arena, const Options *options, const Split *split,
                 Error *error) {
     const char *folder = options->output;
-    double *values = ARENA_ARRAY(arena, schema_row_size(&split->training.data->schema), double);
     *shelf = (Shelf){.folder = folder,
+                     .data = hash_text(split->by_runs, EDDY_VERSION),
                      .csv = arena_printf(arena, "%s/compare.csv", folder),
                      .chart = arena_printf(arena, "%s/compare.png", folder),
                      .json = arena_printf(arena, "%s/compare.json", folder)};
-    InputFile initial = {0};
     if (!arena_check(arena, error) ||
         !make_folder(arena_printf(arena, "%s/models", folder), error) ||
-        (options->initial && !input_open(&initial, arena, options->initial, error)))
+        !hash_part(&shelf->data, &split->training, error) ||
+        !hash_part(&shelf->data, &split->validation, error) ||
+        !hash_file(&shelf->data, options->initial, error))
         return false;
-    shelf->data = hash_bytes(hash_split(split, values), initial.bytes, initial.size);
     Options with_csv = *options; // the one report that could be data
     with_csv.output = shelf->csv;
     return check_outputs(&with_csv, error);
@@ -193,11 +151,10 @@ bool shelf_get(Entry *entry, Attempt *attempt, Arena *arena, Error *error) {
 }
 
 // Two comparisons with the same name hold the same models, and put the same questions to them.
-static const char *comparison_name(Arena *arena, const Comparison *c) {
-    double *values = ARENA_ARRAY(arena, schema_row_size(&c->test.data->schema), double);
-    if (!values) return NULL;
+static const char *comparison_name(Arena *arena, const Comparison *c, Error *error) {
     const double exam[] = {(double)c->options.warmup, (double)c->options.horizon, c->trust.share};
-    uint64_t hash = hash_part(hash_bytes(0, exam, sizeof exam), &c->test_part, values);
+    uint64_t hash = hash_bytes(0, exam, sizeof exam);
+    if (!hash_part(&hash, &c->test_part, error)) return NULL;
     for (const Entry *entry = c->entries; entry < c->entries + c->network_count; entry++)
         for (size_t i = 0; i < entry->attempt_count; i++)
             hash = hash_text(hash, strrchr(entry->attempts[i].path, '/'));
@@ -238,7 +195,7 @@ static bool save_csv(const char *path, Arena *arena, const Comparison *compariso
 
 json_t *shelf_report(const Shelf *shelf, Arena *arena, const Comparison *comparison,
                      Notices notices, Error *error) {
-    const char *name = comparison_name(arena, comparison);
+    const char *name = comparison_name(arena, comparison, error);
     json_t *report = comparison_json(comparison);
     json_object_set_new(report, "id", json_string(name));
     if ((name || FAIL_NO_MEMORY(error)) && set_aside(shelf, arena, name, notices, error) &&

@@ -40,25 +40,60 @@ static size_t batch_size(const Plan *plan) {
     const size_t row_floats =
         plan->settings.most_spheres * AXES + plan->settings.scene->column_count;
     const size_t fitting = MOST_BATCH_FLOATS / threads / row_floats / plan->steps;
-    return size_min(size_clamp(fitting, 1, RUNS_FOR_A_THREAD) * threads, plan->runs);
+    return size_min(size_clamp(fitting, 1, RUNS_FOR_A_THREAD) * threads,
+                    divide_up(plan->runs, ranks_size(plan->options->train.ranks)));
 }
 
-// The one place where runs are simulated and handed to the file, which takes them in order.
+static void hand_in(const Plan *plan, const Recording *batch, size_t sender) {
+    const SceneSettings *settings = &plan->settings;
+    const size_t runs = range_size(batch->runs), column = runs * plan->steps * sizeof(float);
+    const struct {
+        void *values;
+        size_t bytes;
+    } arrays[] = {{batch->position, column * settings->most_spheres * AXES},
+                  {batch->velocity, column * settings->most_spheres * AXES},
+                  {batch->control, column * settings->controls},
+                  {batch->count, runs * sizeof *batch->count},
+                  {batch->series, column * settings->scene->column_count}};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        if (arrays[i].values)
+            plan->options->train.ranks->hand_in(arrays[i].values, arrays[i].bytes, sender);
+}
+
+static Range offset_range(Range range, size_t by) {
+    return (Range){range.begin + by, range.end + by};
+}
+
+// Each rank simulates its share of the runs, and the first, which has the file, writes them in
+// order.
 static bool record_runs(const Plan *plan, Recording *batch, Range runs, SceneFile *file,
                         Error *error) {
     const TrainSettings *machine = &plan->options->train;
+    const size_t ranks = ranks_size(machine->ranks);
     batch->seed = machine->seed;
-    batch->runs = runs;
-    return scene_record(&plan->settings, batch, machine->isa, machine->threads, error) &&
-           scene_file_append(file, batch, error);
+    batch->runs = offset_range(ranks_share(machine->ranks, range_size(runs)), runs.begin);
+    if (range_size(batch->runs) &&
+        !scene_record(&plan->settings, batch, machine->isa, machine->threads, error))
+        return false;
+    if (!file) hand_in(plan, batch, machine->ranks->rank);
+    for (size_t rank = 0; file && rank < ranks; rank++) {
+        batch->runs = offset_range(range_share(range_size(runs), rank, ranks), runs.begin);
+        if (rank) hand_in(plan, batch, rank);
+        if (range_size(batch->runs) && !scene_file_append(file, batch, error)) return false;
+    }
+    return true;
 }
 
 static bool record(const Plan *plan, Arena *arena, Error *error) {
-    SceneFile *file =
-        scene_file_create(arena, plan->options, &plan->settings, plan->runs, plan->steps, error);
-    if (!file) return false;
-    const size_t size = batch_size(plan);
-    Recording batch = recording_create(arena, &plan->settings, size, plan->steps);
+    const Ranks *ranks = plan->options->train.ranks;
+    SceneFile *file = NULL;
+    if (ranks_is_first(ranks)) {
+        file = scene_file_create(arena, plan->options, &plan->settings, plan->runs, plan->steps,
+                                 error);
+        if (!file) return false;
+    }
+    const size_t size = batch_size(plan) * ranks_size(ranks);
+    Recording batch = recording_create(arena, &plan->settings, batch_size(plan), plan->steps);
     Meter meter = meter_create(plan->options);
     const double started = clock_seconds();
     bool going = arena_check(arena, error);
@@ -72,7 +107,7 @@ static bool record(const Plan *plan, Arena *arena, Error *error) {
                    clock_seconds() - started, detail);
     }
     meter_finish(&meter);
-    return going && scene_file_commit(file, error);
+    return going && (!file || scene_file_commit(file, error));
 }
 
 static bool report(const Plan *plan, double seconds, Error *error) {
@@ -100,7 +135,8 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     plan.runs = or_else(options->runs, scene->default_runs);
     plan.steps = or_else(options->steps, scene->default_steps);
     const double started = clock_seconds();
-    return record(&plan, arena, error) && report(&plan, clock_seconds() - started, error);
+    return record(&plan, arena, error) && (!ranks_is_first(options->train.ranks) ||
+                                           report(&plan, clock_seconds() - started, error));
 }
 
 const Command simulate_command = {
@@ -113,4 +149,5 @@ const Command simulate_command = {
     .flags = {flags},
     .more_help = list_scenes,
     .run = run,
+    .shares_work = true,
 };

@@ -1,4 +1,5 @@
 #include "cli/files.h"
+#include "cli/keeper.h"
 #include "cli/training.h"
 #include "eval/json.h"
 #include "eval/plots.h"
@@ -9,6 +10,8 @@ static const Flag outputs[] = {
     {"output", "MODEL", FLAG_TEXT, OPTION(output), "the model file to write", .letter = 'o',
      .required = true},
     {"plot", "FILE", FLAG_TEXT, OPTION(plot), .help = "draw the learning curves: PNG, SVG or PDF"},
+    {"resume", NULL, FLAG_SWITCH, OPTION(resume),
+     .help = "go on from MODEL.checkpoint, if there is one"},
     {0},
 };
 
@@ -54,22 +57,29 @@ static bool report(const Options *options, const Trained *trained, const Split *
     return true;
 }
 
+static bool save(const void *unused, Trained *trained, const char *path, Error *error) {
+    (void)unused;
+    return save_trained(trained, path, error);
+}
+
 static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile initial;
     Split split;
-    Meter meter = meter_create(options);
-    const TrainJob job = {&split, options->train, options->initial ? &initial : NULL,
-                          .observer = {show_progress, &meter}};
-    if (!check_outputs(options, error) ||
-        (job.initial && !open_initial(options, &initial, arena, error)) ||
-        !open_split(options, job.initial, &split, arena, error))
-        return false;
+    const Keeping keeping = {.model_path = options->output,
+                             .initial = options->initial ? &initial : NULL,
+                             .resume = options->resume,
+                             .shows_best = true,
+                             .advice = "add --resume to go on",
+                             .finish = save};
     Trained trained;
-    const bool finished = train_model(&trained, arena, &job, error);
-    meter_finish(&meter);
-    if (!finished || !save_trained(&trained, options->output, error) ||
-        (options->plot && !plot_learning(options->plot, &trained.fit, error)))
+    if (!check_outputs(options, error) ||
+        (!options->resume && !keeper_check_new(options->output, error)) ||
+        (keeping.initial && !open_initial(options, &initial, arena, error)) ||
+        !open_split(options, keeping.initial, &split, arena, error) ||
+        !train_and_keep(&trained, arena, options, &split, &keeping, error))
         return false;
+    if (!ranks_is_first(options->train.ranks)) return true;
+    if (options->plot && !plot_learning(options->plot, &trained.fit, error)) return false;
     if (trained.settings.dropout > 0 && trained.settings.layers == 1)
         notice(console_notices(options), "dropout acts between recurrent layers, and there is one");
     if (trained.fit.end == FIT_DIVERGED)
@@ -88,6 +98,8 @@ const Command train_command = {
     .example = "eddy train weather.csv -o weather.safetensors --controls wind",
     .least_arguments = 1,
     .most_arguments = SIZE_MAX,
-    .flags = {outputs, source_flags, role_flags, file_flags, network_flags, recipe_flags},
+    .flags = {outputs, source_flags, role_flags, file_flags, network_flags, recipe_flags,
+              checkpoint_flags},
     .run = run,
+    .shares_work = true,
 };

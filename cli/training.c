@@ -158,7 +158,8 @@ const char *fit_end_name(FitEnd end) {
     static const char *const names[] = {[FIT_COMPLETE] = "complete",
                                         [FIT_STOPPED_EARLY] = "stopped early",
                                         [FIT_OUT_OF_TIME] = "out of time",
-                                        [FIT_DIVERGED] = "diverged"};
+                                        [FIT_DIVERGED] = "diverged",
+                                        [FIT_UNFINISHED] = "unfinished"};
     return names[end];
 }
 

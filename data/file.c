@@ -1,5 +1,7 @@
 #include "data/file.h"
 
+#include "base/sizes.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -194,4 +196,13 @@ bool output_commit(OutputFile *file, Error *error) {
         return fail_to_write(file->path, error);
     file->temporary = NULL;
     return true;
+}
+
+bool output_check_room(const char *path, size_t size, Error *error) {
+    Arena arena = {0};
+    const OutputFile *trial = output_create(&arena, path, error);
+    if (trial) errno = posix_fallocate(fileno(trial->stream), 0, (off_t)size_max(size, 1));
+    const bool fits = trial && (errno == 0 || fail_to_write(path, error));
+    arena_free(&arena);
+    return fits;
 }

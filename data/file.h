@@ -26,6 +26,9 @@ bool path_has_extension(const char *path, const char *extension);
 bool output_check_distinct(const char *output, const char *const *inputs, size_t input_count,
                            Error *error);
 
+// Fails now if a file of this size could not be written there.
+bool output_check_room(const char *path, size_t size, Error *error);
+
 typedef struct OutputFile OutputFile;
 
 // Starts a temporary file beside `path`, which freeing the arena removes. `path` must be new or a

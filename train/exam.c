@@ -167,29 +167,45 @@ static Scores scores_create(Arena *arena, const Exam *exam) {
                     .shape = ARENA_ARRAY(arena, horizon, double)};
 }
 
-static void add_means(double *means, const double *sums, size_t length, size_t count) {
+static void add(double *totals, const double *sums, size_t length) {
     for (size_t i = 0; i < length; i++)
-        means[i] += sums[i] / (double)count;
+        totals[i] += sums[i];
+}
+
+// Turns this rank's sums over `count` things into means over those of all ranks.
+static void average(const Exam *exam, double *sums, size_t length, size_t count) {
+    double total = (double)count;
+    ranks_sum(exam->options.ranks, &total, 1);
+    ranks_sum(exam->options.ranks, sums, length);
+    for (size_t i = 0; i < length; i++)
+        sums[i] /= total;
 }
 
 static void add_up(Scores *scores, const Marking *marking, size_t threads) {
     const Exam *exam = marking->exam;
     const size_t targets = exam->data->schema.targets, horizon = exam->options.horizon;
     size_t items = 0, forecast_items = 0;
+    double diverged = 0;
     for (size_t i = 0; i < exam->forecast_count; i++) {
         forecast_items += exam->data->runs[exam->forecasts[i].run].items;
-        scores->diverged += marking->diverged[i];
+        diverged += marking->diverged[i];
     }
-    for (size_t thread = 0; thread < threads; thread++)
-        items += marking->sheets[thread].items;
+    ranks_sum(exam->options.ranks, &diverged, 1);
+    scores->diverged = (size_t)diverged;
     for (size_t thread = 0; thread < threads; thread++) {
         const Scores *sums = &marking->sheets[thread].sums;
-        add_means(scores->one_step, sums->one_step, targets, items);
-        add_means(scores->by_step, sums->by_step, horizon * targets, forecast_items);
-        add_means(scores->position, sums->position, horizon, exam->forecast_count);
-        add_means(scores->shape, sums->shape, horizon, exam->forecast_count);
-        add_means(&scores->typical, &sums->typical, 1, horizon * exam->forecast_count);
+        items += marking->sheets[thread].items;
+        add(scores->one_step, sums->one_step, targets);
+        add(scores->by_step, sums->by_step, horizon * targets);
+        add(scores->position, sums->position, horizon);
+        add(scores->shape, sums->shape, horizon);
+        scores->typical += sums->typical;
     }
+    average(exam, scores->one_step, targets, items);
+    average(exam, scores->by_step, horizon * targets, forecast_items);
+    average(exam, scores->position, horizon, exam->forecast_count);
+    average(exam, scores->shape, horizon, exam->forecast_count);
+    average(exam, &scores->typical, 1, horizon * exam->forecast_count);
     scores->typical = exp(scores->typical); // NaN with no forecasts
 }
 
@@ -219,12 +235,24 @@ static bool sit(Scores *scores, Arena *scratch, const Exam *exam, const eddy_mod
     return true;
 }
 
+static Exam own_questions(const Exam *exam) {
+    const Range one_step = ranks_share(exam->options.ranks, exam->one_step_count);
+    const Range forecasts = ranks_share(exam->options.ranks, exam->forecast_count);
+    Exam own = *exam;
+    own.one_step += one_step.begin;
+    own.one_step_count = range_size(one_step);
+    own.forecasts += forecasts.begin;
+    own.forecast_count = range_size(forecasts);
+    return own;
+}
+
 bool exam_take(Scores *scores, Arena *arena, const Exam *exam, const eddy_model *model,
                size_t threads, Error *error) {
     *scores = scores_create(arena, exam);
     Arena scratch = {0};
+    const Exam own = own_questions(exam);
     const bool taken =
-        arena_check(arena, error) && sit(scores, &scratch, exam, model, threads, error);
+        arena_check(arena, error) && sit(scores, &scratch, &own, model, threads, error);
     arena_free(&scratch);
     return taken;
 }

@@ -3,6 +3,7 @@
 #ifndef TRAIN_EXAM_H
 #define TRAIN_EXAM_H
 
+#include "base/ranks.h"
 #include "data/model_file.h"
 #include "train/player.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     size_t most_forecasts;
     bool forecast_from_start; // once in each run, and not from many places along it
     bool also_from_one_row;   // more forecasts: from the first row of each span, with no other
+    const Ranks *ranks;       // share the questions out, and all get the same scores
 } ExamOptions;
 
 typedef struct {

@@ -28,6 +28,7 @@ typedef struct Examples {
     // An epoch has this many rounds. Unless it is NULL, next_round replaces the spans before each.
     size_t rounds;
     bool (*next_round)(struct Examples *self, Error *error);
+    size_t drawn; // all that next_round remembers: set it, and the rounds go on from there
 } Examples;
 
 // The rows of a part as they are, scaled, with targets less the model's linear path.

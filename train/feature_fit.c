@@ -31,9 +31,9 @@ static double typical_radius(const Sampler *sampler) {
     for (size_t i = 0; i < sampler->samples; i++) {
         const size_t count = read_sample(sampler, i);
         for (size_t axis = 0; axis < axes; axis++) {
-            Tally tally = {0};
-            tally_add(&tally, sampler->positions + axis, count, axes);
-            squares += tally_variance(tally) / (double)sampler->samples;
+            Moments moments = {0};
+            moments_add(&moments, sampler->positions + axis, count, axes);
+            squares += moments_variance(moments) / (double)sampler->samples;
         }
     }
     return squares > 0 ? sqrt(squares) : 1;
@@ -48,7 +48,7 @@ static bool fit_scaling(const Sampler *sampler, Arena *arena, Isa isa, Error *er
         matrix_create(arena, round_up(schema->particles, PANEL), panel_count(first + features));
     Track track = track_create(arena, model, isa);
     float *scaled = ARENA_ARRAY(arena, schema_row_size(schema), float);
-    Tally *tallies = ARENA_ARRAY(arena, features, Tally);
+    Moments *moments = ARENA_ARRAY(arena, features, Moments);
     if (!arena_check(arena, error)) return false;
     const FeatureBench bench = feature_bench_in(memory, model, isa);
     for (size_t i = 0; i < sampler->samples; i++) {
@@ -59,10 +59,10 @@ static bool fit_scaling(const Sampler *sampler, Arena *arena, Isa isa, Error *er
         features_write(&bench, &group, (Range){0, panel_count(group.count)}, inputs);
         for (size_t particle = 0; particle < group.count; particle++)
             for (size_t f = 0; f < features; f++)
-                tally_add(&tallies[f], &(double){*matrix_at(inputs, particle, first + f)}, 1, 1);
+                moments_add(&moments[f], &(double){*matrix_at(inputs, particle, first + f)}, 1, 1);
     }
     for (size_t f = 0; f < features; f++) {
-        const ColumnStatistics column = tally_result(tallies[f]);
+        const ColumnStatistics column = moments_result(moments[f]);
         // Below this, a feature varies only by rounding.
         const bool varies = column.deviation > 1e-6 * fmax(fabs(column.mean), 1);
         model->feature_scaling[f] = (Scaling){column.mean, varies ? column.deviation : 1};

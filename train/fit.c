@@ -1,23 +1,23 @@
 #include "train/fit.h"
 
 #include "base/clock.h"
-#include "train/backend.h"
+#include "train/backend_ranks.h"
 #include "train/order.h"
 
 #include <string.h>
 
-enum { MOST_HISTORY = 2048 };
 // With no decay given, the rate rises at first, holds, and then falls exponentially.
 static const double WARM_UP = 0.02, HOLD = 0.3, FALL = 0.01;
 
 typedef struct {
     const Fit *fit;
-    FitOutcome *outcome;
     Backend *backend;
     Sequence *batch;
-    float *best_parameters;
-    size_t epochs, most_steps, history_spacing;
-    double started, time_limit;
+    size_t epochs, most_steps;
+    double started;
+    FitState state;     // but for `drawn` and `training`, which others keep
+    EpochRecord record; // of the epoch under way
+    bool saving_is_due;
 } Loop;
 
 bool fit_validate(EpochRecord *record, const Exam *exam, const Model *model,
@@ -47,10 +47,11 @@ static double stopping_score(const EpochRecord *record) {
 }
 
 // The share of the run that is over, by whichever limit is nearest.
-static double share_done(const Loop *loop, size_t epoch, double within_epoch) {
-    const double by_epochs = ((double)epoch + within_epoch) / (double)loop->epochs;
-    const double by_steps = (double)loop->outcome->steps / (double)loop->most_steps;
-    const double by_time = (clock_seconds() - loop->started) / loop->time_limit;
+static double share_done(const Loop *loop, double within_epoch) {
+    const FitState *state = &loop->state;
+    const double by_epochs = ((double)state->epoch + within_epoch) / (double)loop->epochs;
+    const double by_steps = (double)state->outcome.steps / (double)loop->most_steps;
+    const double by_time = state->seconds / state->time_limit;
     // The clock only counts once it is clearly ahead, so that a generous limit changes nothing.
     return fmax(fmax(by_epochs, by_steps), by_time > 0.1 ? by_time : 0);
 }
@@ -61,131 +62,214 @@ static double learning_rate(const TrainSettings *settings, size_t epoch, double 
     return settings->rate * rise * pow(FALL, fmax(done - HOLD, 0) / (1 - HOLD));
 }
 
-static bool may_go_on(Loop *loop) {
-    if (clock_seconds() - loop->started >= loop->time_limit) loop->outcome->end = FIT_OUT_OF_TIME;
-    return loop->outcome->end == FIT_COMPLETE && loop->outcome->steps < loop->most_steps;
+// All ranks go by the first one's clock, so that they decide alike.
+static void look_up(Loop *loop) {
+    const Ranks *ranks = loop->fit->settings->ranks;
+    const FitKeeper *keeper = &loop->fit->keeper;
+    double news[] = {ranks_is_first(ranks) ? clock_seconds() - loop->started : 0,
+                     keeper->save && keeper->is_due(keeper->context)};
+    ranks_sum(ranks, news, COUNT_OF(news));
+    loop->state.seconds = news[0];
+    loop->saving_is_due = news[1] > 0;
 }
 
-static void take_tally(const Loop *loop, const Tally *tally, EpochRecord *record) {
-    record->loss = loss_mean(tally->total);
+static bool may_go_on(Loop *loop) {
+    FitOutcome *outcome = &loop->state.outcome;
+    if (outcome->end == FIT_COMPLETE && loop->state.seconds >= loop->state.time_limit)
+        outcome->end = FIT_OUT_OF_TIME;
+    return outcome->end == FIT_COMPLETE && outcome->steps < loop->most_steps;
+}
+
+static void take_tally(Loop *loop, const Tally *tally) {
+    loop->record.loss = loss_mean(tally->total);
     if (!tally->diverged) return;
-    loop->outcome->end = FIT_DIVERGED;
-    loop->outcome->steps = tally->steps;
+    loop->state.outcome.end = FIT_DIVERGED;
+    loop->state.outcome.steps = tally->steps;
+}
+
+static bool save_if_due(Loop *loop, Error *error) {
+    if (!loop->saving_is_due) return true;
+    loop->saving_is_due = false;
+    const Fit *fit = loop->fit;
+    Arena arena = {0};
+    FitState state = loop->state;
+    state.drawn = fit->examples->drawn;
+    const bool saved = training_state_create(&state.training, &arena, &fit->model->network,
+                                             fit->settings->batch, error) &&
+                       loop->backend->save(loop->backend, &state.training, error) &&
+                       (state.training.tally.diverged ||
+                        fit->keeper.save(fit->keeper.context, &state, fit->model, error));
+    arena_free(&arena);
+    return saved;
 }
 
 // `within_epoch` is the share of the epoch that is over.
-static bool run_step(Loop *loop, double within_epoch, EpochRecord *record, Error *error) {
+static bool run_step(Loop *loop, double within_epoch, Error *error) {
     const Fit *fit = loop->fit;
     const TrainSettings *settings = fit->settings;
-    FitOutcome *outcome = loop->outcome;
+    FitState *state = &loop->state;
     Backend *backend = loop->backend;
-    backend->learn(backend, fit->examples, loop->batch, outcome->steps);
-    const size_t epoch = record->epoch - 1;
-    const double done = share_done(loop, epoch, within_epoch);
-    record->rate = learning_rate(settings, epoch, done);
-    backend->update(backend, (Update){record->rate, settings->clip, settings->weight_decay});
-    record->steps = ++outcome->steps;
+    const double done = share_done(loop, within_epoch), before = state->seconds;
+    loop->record.rate = learning_rate(settings, state->epoch, done);
+    backend->learn(backend, fit->examples, loop->batch, state->outcome.steps);
+    backend->update(backend, (Update){loop->record.rate, settings->clip, settings->weight_decay});
+    loop->record.steps = ++state->outcome.steps;
     Tally tally;
     if (!backend->glance(backend, &tally, error)) return false;
-    take_tally(loop, &tally, record);
+    take_tally(loop, &tally);
+    look_up(loop);
+    state->outcome.step_seconds += state->seconds - before;
     if (fit->observer.receive && !tally.diverged)
         fit->observer.receive(fit->observer.context,
-                              &(Progress){fit->stage, done, clock_seconds() - loop->started,
-                                          record->loss, epoch ? &outcome->last : NULL});
+                              &(Progress){fit->stage, done, state->seconds, loop->record.loss,
+                                          state->epoch ? &state->outcome.last : NULL});
     return true;
 }
 
 // Waits for the back end, after which the model has its weights.
-static bool settle(const Loop *loop, EpochRecord *record, Error *error) {
+static bool settle(Loop *loop, Error *error) {
     Tally tally;
     if (!loop->backend->settle(loop->backend, &tally, error)) return false;
-    take_tally(loop, &tally, record);
+    take_tally(loop, &tally);
+    const double before = loop->state.seconds;
+    look_up(loop);
+    loop->state.outcome.step_seconds += loop->state.seconds - before;
     return true;
 }
 
-static bool run_round(Loop *loop, size_t round, EpochRecord *record, Error *error) {
+static bool run_batches(Loop *loop, const Order *order, Error *error) {
+    const Examples *examples = loop->fit->examples;
+    FitState *state = &loop->state;
+    const size_t size = loop->fit->settings->batch, batches = order_batch_count(order, size);
+    for (const size_t first = state->batch;
+         state->batch < batches && (state->batch == first || may_go_on(loop)); state->batch++) {
+        // Examples that the weights of a round's start have made cannot be made again later.
+        if (!examples->next_round && !save_if_due(loop, error)) return false;
+        order_batch(order, state->batch, loop->batch, size);
+        const double rounds_done = (double)state->round + (double)state->batch / (double)batches;
+        if (!run_step(loop, rounds_done / (double)examples->rounds, error)) return false;
+    }
+    state->batch = 0;
+    return settle(loop, error);
+}
+
+static bool run_round(Loop *loop, Error *error) {
     const TrainSettings *settings = loop->fit->settings;
     Examples *examples = loop->fit->examples;
     Arena arena = {0};
     Order order;
     bool ran =
+        save_if_due(loop, error) &&
         (!examples->next_round || examples->next_round(examples, error)) &&
         order_create(&order, &arena, examples, settings->window, !loop->fit->model->window, error);
     if (ran) {
-        order_shuffle(&order, settings->seed, (record->epoch - 1) * examples->rounds + round);
-        const size_t batches = order_batch_count(&order, settings->batch);
-        for (size_t index = 0; ran && index < batches && (index == 0 || may_go_on(loop)); index++) {
-            order_batch(&order, index, loop->batch, settings->batch);
-            const double rounds_done = (double)round + (double)index / (double)batches;
-            ran = run_step(loop, rounds_done / (double)examples->rounds, record, error);
-        }
+        order_shuffle(&order, settings->seed,
+                      loop->state.epoch * examples->rounds + loop->state.round);
+        ran = run_batches(loop, &order, error);
     }
     arena_free(&arena);
-    return ran && settle(loop, record, error);
+    return ran;
 }
 
-static bool run_epoch(Loop *loop, EpochRecord *record, Error *error) {
-    const double started = clock_seconds();
+static bool run_epoch(Loop *loop, Error *error) {
+    FitState *state = &loop->state;
+    loop->record = (EpochRecord){.epoch = state->epoch + 1};
+    do {
+        if (!run_round(loop, error)) return false;
+    } while (++state->round < loop->fit->examples->rounds && may_go_on(loop));
+    state->round = 0;
     loop->backend->clear_total(loop->backend);
-    for (size_t round = 0; round < loop->fit->examples->rounds && (round == 0 || may_go_on(loop));
-         round++)
-        if (!run_round(loop, round, record, error)) return false;
-    loop->outcome->step_seconds += clock_seconds() - started;
     return true;
 }
 
-static void remember(Loop *loop, const EpochRecord *record) {
-    FitOutcome *outcome = loop->outcome;
+static void remember(FitState *state, const EpochRecord *record) {
+    FitOutcome *outcome = &state->outcome;
     outcome->last = *record;
     if (outcome->history_size == MOST_HISTORY) {
         outcome->history_size /= 2;
-        loop->history_spacing *= 2;
+        state->history_spacing *= 2;
         for (size_t i = 0; i < outcome->history_size; i++)
             outcome->history[i] = outcome->history[2 * i + 1];
     }
-    if (record->epoch % loop->history_spacing == 0)
+    if (record->epoch % state->history_spacing == 0)
         outcome->history[outcome->history_size++] = *record;
+}
+
+static void copy_parameters(const FitState *state, float *to, const float *from) {
+    memcpy(to, from, state->parameter_count * sizeof(float));
+}
+
+static bool judge_epoch(Loop *loop, Error *error) {
+    const Fit *fit = loop->fit;
+    FitState *state = &loop->state;
+    FitOutcome *outcome = &state->outcome;
+    EpochRecord *record = &loop->record;
+    if (outcome->end == FIT_DIVERGED) return true;
+    if (!fit_validate(record, fit->validation, fit->model, fit->settings, error)) return false;
+    remember(state, record);
+    if (!isfinite(record->validation_loss)) {
+        outcome->end = FIT_DIVERGED;
+    } else if (stopping_score(record) < stopping_score(&outcome->best) ||
+               isinf(stopping_score(&outcome->best))) {
+        outcome->best = *record;
+        copy_parameters(state, state->best_parameters, state->parameters);
+    } else if (record->epoch - outcome->best.epoch >= fit->settings->patience) {
+        outcome->end = FIT_STOPPED_EARLY;
+    }
+    look_up(loop);
+    return true;
 }
 
 // The start is a candidate too. A new network beside a linear path enters with its last layer at
 // zero, so the result is never worse than that path on the validation data.
-static bool judge_start(Loop *loop, Error *error) {
+static bool start_afresh(Loop *loop, Error *error) {
     const Fit *fit = loop->fit;
+    FitState *state = &loop->state;
     Model start = *fit->model;
     const Network *network = &start.network;
-    memcpy(loop->best_parameters, network->parameters, network->size * sizeof(float));
-    loop->outcome->best = (EpochRecord){
+    copy_parameters(state, state->best_parameters, state->parameters);
+    state->outcome.best = (EpochRecord){
         .loss = NAN, .validation_loss = INFINITY, .relative = INFINITY, .closed_loop = NAN};
     if (!fit->pretrained && !start.linear.rows) return true;
     if (!fit->pretrained) {
         const size_t head = network->layers[network->layer_count - 1].offset[INPUT_WEIGHTS];
-        memset(loop->best_parameters + head, 0, (network->size - head) * sizeof(float));
+        memset(state->best_parameters + head, 0, (network->size - head) * sizeof(float));
         start.network = (Network){0};
     }
-    return fit_validate(&loop->outcome->best, fit->validation, &start, fit->settings, error);
+    return fit_validate(&state->outcome.best, fit->validation, &start, fit->settings, error);
+}
+
+static bool start_from(Loop *loop, const FitState *saved, Error *error) {
+    FitState *state = &loop->state;
+    const FitState fresh = *state;
+    if (saved->parameter_count != fresh.parameter_count ||
+        saved->carried_count != fresh.carried_count)
+        return FAIL(error, "the checkpoint is of another network or batch size");
+    *state = *saved;
+    state->parameters = fresh.parameters;
+    state->best_parameters = fresh.best_parameters;
+    state->outcome.history = fresh.outcome.history;
+    copy_parameters(state, state->parameters, saved->parameters);
+    copy_parameters(state, state->best_parameters, saved->best_parameters);
+    memcpy(state->outcome.history, saved->outcome.history,
+           saved->outcome.history_size * sizeof(EpochRecord));
+    loop->fit->examples->drawn = saved->drawn;
+    loop->started -= saved->seconds;
+    return loop->backend->restore(loop->backend, &saved->training, error);
 }
 
 static bool run_epochs(Loop *loop, Error *error) {
     const Fit *fit = loop->fit;
-    const Network *network = &fit->model->network;
-    FitOutcome *outcome = loop->outcome;
-    for (size_t epoch = 0; epoch < loop->epochs && (epoch == 0 || may_go_on(loop)); epoch++) {
-        EpochRecord record = {.epoch = epoch + 1};
-        if (!run_epoch(loop, &record, error)) return false;
-        if (outcome->end == FIT_DIVERGED) break;
-        if (!fit_validate(&record, fit->validation, fit->model, fit->settings, error)) return false;
-        remember(loop, &record);
-        if (!isfinite(record.validation_loss)) {
-            outcome->end = FIT_DIVERGED;
-        } else if (stopping_score(&record) < stopping_score(&outcome->best) ||
-                   isinf(stopping_score(&outcome->best))) {
-            outcome->best = record;
-            memcpy(loop->best_parameters, network->parameters, network->size * sizeof(float));
-        } else if (record.epoch - outcome->best.epoch >= fit->settings->patience) {
-            outcome->end = FIT_STOPPED_EARLY;
-        }
-    }
-    memcpy(network->parameters, loop->best_parameters, network->size * sizeof(float));
+    FitState *state = &loop->state;
+    const bool ready =
+        (!fit->keeper.save || fit->keeper.begin(fit->keeper.context, state, error)) &&
+        (fit->resumed ? start_from(loop, fit->resumed, error) : start_afresh(loop, error));
+    if (!ready) return false;
+    look_up(loop);
+    do {
+        if (!run_epoch(loop, error) || !judge_epoch(loop, error)) return false;
+    } while (++state->epoch < loop->epochs && may_go_on(loop));
+    copy_parameters(state, state->parameters, state->best_parameters);
     return true;
 }
 
@@ -195,7 +279,7 @@ static size_t share_of(size_t count, double share) {
 
 bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
     const TrainSettings *settings = fit->settings;
-    *outcome = (FitOutcome){.history = ARENA_ARRAY(arena, MOST_HISTORY, EpochRecord)};
+    const Network *network = &fit->model->network;
     const BackendOptions options = {.steps = settings->window,
                                     .batch_size = settings->batch,
                                     .last_step_only = strcmp(settings->loss, "last") == 0,
@@ -206,19 +290,27 @@ bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
                                     .isa = settings->isa,
                                     .device = settings->device};
     Arena scratch = {0};
-    Loop loop = {.fit = fit,
-                 .outcome = outcome,
-                 .started = clock_seconds(),
-                 .backend = backend_create(&scratch, &fit->model->network, options, error),
-                 .batch = ARENA_ARRAY(&scratch, settings->batch, Sequence),
-                 .best_parameters = ARENA_ARRAY(&scratch, fit->model->network.size, float),
-                 .epochs = share_of(settings->epochs, fit->share),
-                 .most_steps = share_of(settings->max_steps, fit->share),
-                 .history_spacing = 1,
-                 .time_limit =
-                     isnan(settings->time_limit) ? INFINITY : settings->time_limit * fit->share};
+    Loop loop = {
+        .fit = fit,
+        .started = clock_seconds(),
+        .backend = backend_create_shared(&scratch, network, options, settings->ranks, error),
+        .batch = ARENA_ARRAY(&scratch, settings->batch, Sequence),
+        .epochs = share_of(settings->epochs, fit->share),
+        .most_steps = share_of(settings->max_steps, fit->share),
+        .state = {.time_limit =
+                      isnan(settings->time_limit) ? INFINITY : settings->time_limit * fit->share,
+                  .history_spacing = 1,
+                  .outcome.history = ARENA_ARRAY(arena, MOST_HISTORY, EpochRecord),
+                  .parameter_count = network->size,
+                  .carried_count = settings->batch * carried_size(network),
+                  .parameters = network->parameters,
+                  .best_parameters = ARENA_ARRAY(&scratch, network->size, float)}};
+    // Each rank has worked out its own time left.
+    ranks_sum(settings->ranks, &loop.state.time_limit, 1);
+    loop.state.time_limit /= (double)ranks_size(settings->ranks);
     const bool ran = loop.backend && arena_check(arena, error) && arena_check(&scratch, error) &&
-                     judge_start(&loop, error) && run_epochs(&loop, error);
+                     run_epochs(&loop, error);
+    *outcome = loop.state.outcome;
     arena_free(&scratch);
     return ran;
 }

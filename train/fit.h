@@ -2,8 +2,8 @@
 #ifndef TRAIN_FIT_H
 #define TRAIN_FIT_H
 
+#include "train/backend.h"
 #include "train/exam.h"
-#include "train/examples.h"
 #include "train/settings.h"
 
 typedef struct {
@@ -27,18 +27,15 @@ typedef struct {
     void *context;
 } Observer;
 
-typedef struct {
-    Model *model; // ends with the weights that did best on `validation`
-    bool pretrained;
-    Examples *examples;
-    const Exam *validation; // stops early on its closed loop if it has one, or else on its loss
-    const TrainSettings *settings;
-    double share; // of the settings' epochs, steps and time
-    const char *stage;
-    Observer observer;
-} Fit;
+enum { MOST_HISTORY = 2048 };
 
-typedef enum { FIT_COMPLETE, FIT_STOPPED_EARLY, FIT_OUT_OF_TIME, FIT_DIVERGED } FitEnd;
+typedef enum {
+    FIT_COMPLETE,
+    FIT_STOPPED_EARLY,
+    FIT_OUT_OF_TIME,
+    FIT_DIVERGED,
+    FIT_UNFINISHED, // of a model that is saved beside a checkpoint
+} FitEnd;
 
 typedef struct {
     FitEnd end;
@@ -49,6 +46,40 @@ typedef struct {
     EpochRecord *history; // an even sample, if there were very many epochs
     size_t history_size;
 } FitOutcome;
+
+// All that a fit needs to go on from between two steps.
+typedef struct {
+    size_t epoch, round, batch; // of the next step, from 0
+    size_t drawn;               // as in Examples
+    double seconds, time_limit;
+    size_t history_spacing;
+    FitOutcome outcome; // so far
+    size_t parameter_count, carried_count;
+    float *parameters, *best_parameters;
+    TrainingState training;
+} FitState;
+
+// Is asked after each step whether it wants the state. If any rank's does, all ranks' get it. A
+// call that fails ends the fit. Zeroed, it wants nothing.
+typedef struct {
+    bool (*begin)(void *context, const FitState *sizes, Error *error);
+    bool (*is_due)(void *context);
+    bool (*save)(void *context, const FitState *state, const Model *model, Error *error);
+    void *context;
+} FitKeeper;
+
+typedef struct {
+    Model *model; // ends with the weights that did best on `validation`
+    bool pretrained;
+    Examples *examples;
+    const Exam *validation; // stops early on its closed loop if it has one, or else on its loss
+    const TrainSettings *settings;
+    double share; // of the settings' epochs, steps and time
+    const char *stage;
+    Observer observer;
+    FitKeeper keeper;
+    const FitState *resumed; // or NULL
+} Fit;
 
 // Divergence is an outcome, not a failure.
 bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error);

@@ -50,9 +50,9 @@ typedef struct {
     const TrainSettings *settings;
     size_t inputs, outputs, step_size;
     size_t longest, pool_steps; // the last passage may go beyond `pool_steps`
-    size_t *order, taken;       // the part's spans take turns
+    size_t *order, order_lap;   // the part's spans take turns, shuffled anew for each lap
 
-    size_t passage_count;
+    size_t passage_count, first_own; // this rank plays a share of them
     Passage *passages;
     Recording *recordings;
     size_t *span_steps, *span_starts;
@@ -94,10 +94,11 @@ static Passage draw_passage(const Rollouts *self, const Span *span, RandomKey ke
 }
 
 static const Span *next_span(Rollouts *self) {
-    const size_t count = self->part->count, turn = self->taken++;
-    if (turn % count == 0)
-        random_permutation(random_key(self->settings->seed, RANDOM_ORDER, 1, turn), self->order,
-                           count);
+    const size_t count = self->part->count, turn = self->examples.drawn++, lap = turn / count;
+    if (lap != self->order_lap)
+        random_permutation(random_key(self->settings->seed, RANDOM_ORDER, 1, lap * count),
+                           self->order, count);
+    self->order_lap = lap;
     return &self->part->spans[self->order[turn % count]];
 }
 
@@ -108,7 +109,8 @@ static void plan_round(Rollouts *self) {
     for (size_t steps = 0; steps < self->pool_steps;) {
         const Span *span = next_span(self);
         if (range_size(span->rows) < 2) continue;
-        const RandomKey key = random_key(self->settings->seed, RANDOM_PHASE, 1, self->taken);
+        const RandomKey key =
+            random_key(self->settings->seed, RANDOM_PHASE, 1, self->examples.drawn);
         const Passage passage = draw_passage(self, span, key);
         const Recording recording = {spans, rollout_sequences(data, span->run),
                                      random_below(key, DRAW_PARTICLE, data->runs[span->run].items)};
@@ -188,8 +190,8 @@ static void store_targets(const Rollouts *self, Recorder *recorder, float *step,
 
 static void record(void *context, const Estimate *estimate) {
     const Rollouts *self = context;
-    const Passage *passage = &self->passages[estimate->passage];
-    const Recording *recording = &self->recordings[estimate->passage];
+    const Passage *passage = &self->passages[self->first_own + estimate->passage];
+    const Recording *recording = &self->recordings[self->first_own + estimate->passage];
     Recorder *recorder = &self->recorders[estimate->thread];
     const Lane *lane = &estimate->stream->lanes[estimate->lane];
     const size_t values = find_residuals(self, passage, estimate->row, lane, recorder);
@@ -211,14 +213,32 @@ static void record(void *context, const Estimate *estimate) {
 // class counts by its RMS error, not by its mean square.
 static void weigh_classes(Rollouts *self) {
     for (size_t class = 0; class < LEAD_CLASSES; class ++) {
-        ErrorSum all = {1e-12, 1e-12};
+        double squares = 0, count = 0;
         for (size_t thread = 0; thread < self->settings->threads; thread++) {
             ErrorSum *own = &self->recorders[thread].errors[class];
-            all = (ErrorSum){all.squares + own->squares, all.count + own->count};
+            squares += own->squares;
+            count += own->count;
             *own = (ErrorSum){0};
         }
-        self->weights[class] = (float)pow(all.squares / all.count, -0.25);
+        ranks_sum(self->settings->ranks, &squares, 1);
+        ranks_sum(self->settings->ranks, &count, 1);
+        self->weights[class] = (float)pow((squares + 1e-12) / (count + 1e-12), -0.25);
     }
+}
+
+// Gives every rank the steps that the others have played.
+static void pool_steps(const Rollouts *self) {
+    const Ranks *ranks = self->settings->ranks;
+    size_t edges[MOST_RANKS + 1] = {0};
+    for (size_t rank = 0; rank < ranks->size; rank++) {
+        const size_t end = range_share(self->passage_count, rank, ranks->size).end;
+        if (!end) continue;
+        const Recording *recording = &self->recordings[end - 1];
+        const size_t last = recording->first_span + recording->spans - 1;
+        edges[rank + 1] =
+            (self->span_starts[last] + self->span_steps[last]) * self->step_size * sizeof(float);
+    }
+    ranks->pool(self->pool, edges);
 }
 
 static bool next_round(Examples *examples, Error *error) {
@@ -228,7 +248,10 @@ static bool next_round(Examples *examples, Error *error) {
     Performance performance = {&handle, self->part->data, eddy_default_stream_options(),
                                .receive = record, .context = self};
     performance.options.threads = self->settings->threads;
-    if (!play(&performance, self->passages, self->passage_count, NULL, error)) return false;
+    const Range own = ranks_share(self->settings->ranks, self->passage_count);
+    self->first_own = own.begin;
+    if (!play(&performance, self->passages + own.begin, range_size(own), NULL, error)) return false;
+    if (self->settings->ranks) pool_steps(self);
     weigh_classes(self);
     return true;
 }
@@ -277,6 +300,7 @@ Examples *examples_of_rollouts(Arena *arena, const Part *part, const Model *mode
                        .outputs = network_outputs_for(schema),
                        .longest = size_min(part_longest(part), length),
                        .order = ARENA_ARRAY(arena, part->count, size_t),
+                       .order_lap = SIZE_MAX,
                        .recorders = ARENA_ARRAY(arena, settings->threads, Recorder)};
     self->step_size = STEP_INPUTS + self->inputs + self->outputs;
     plan_epoch(self);

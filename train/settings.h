@@ -3,6 +3,7 @@
 #define TRAIN_SETTINGS_H
 
 #include "base/device.h"
+#include "base/ranks.h"
 #include "data/split.h"
 #include "nn/model.h"
 
@@ -32,6 +33,7 @@ typedef struct {
     size_t seed, threads;
     Isa isa;
     const Device *device;
+    const Ranks *ranks;
 } TrainSettings;
 
 // Everything open, seed 0, one thread.

@@ -2,9 +2,9 @@
 
 enum { ROUGHNESS_SAMPLES = 1000 };
 
-void tally_add(Tally *tally, const double *values, size_t count, size_t stride) {
-    if (!tally->count) *tally = (Tally){values[0], 0, 0, values[0], values[0], 0};
-    Tally t = *tally;
+void moments_add(Moments *moments, const double *values, size_t count, size_t stride) {
+    if (!moments->count) *moments = (Moments){values[0], 0, 0, values[0], values[0], 0};
+    Moments t = *moments;
     for (size_t i = 0; i < count; i++) {
         const double value = values[i * stride], distance = value - t.origin;
         t.sum += distance;
@@ -13,38 +13,39 @@ void tally_add(Tally *tally, const double *values, size_t count, size_t stride) 
         t.high = value > t.high ? value : t.high;
     }
     t.count += count;
-    *tally = t;
+    *moments = t;
 }
 
-double tally_variance(Tally tally) {
-    const double shift = tally.sum / (double)tally.count;
-    return tally.squares / (double)tally.count - shift * shift;
+double moments_variance(Moments moments) {
+    const double shift = moments.sum / (double)moments.count;
+    return moments.squares / (double)moments.count - shift * shift;
 }
 
-ColumnStatistics tally_result(Tally tally) {
-    const double variance = tally_variance(tally);
-    return (ColumnStatistics){tally.origin + tally.sum / (double)tally.count,
-                              variance > 0 ? sqrt(variance) : 1, tally.low, tally.high};
+ColumnStatistics moments_result(Moments moments) {
+    const double variance = moments_variance(moments);
+    return (ColumnStatistics){moments.origin + moments.sum / (double)moments.count,
+                              variance > 0 ? sqrt(variance) : 1, moments.low, moments.high};
 }
 
 const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *error) {
     const Schema *schema = &part->data->schema;
     const size_t count = schema->targets + schema->controls;
     ColumnStatistics *columns = ARENA_ARRAY(arena, count, ColumnStatistics);
-    Tally *tallies = ARENA_ARRAY(arena, count, Tally);
+    Moments *moments = ARENA_ARRAY(arena, count, Moments);
     double *values = ARENA_ARRAY(arena, schema_row_size(schema), double);
     if (!arena_check(arena, error)) return NULL;
     for (const Span *span = part->spans; span < part->spans + part->count; span++)
         for (size_t row = span->rows.begin; row < span->rows.end; row++) {
             dataset_read(part->data, span->run, row, values);
             for (size_t i = 0; i < schema->targets; i++)
-                tally_add(&tallies[i], values + i, part->data->runs[span->run].items,
-                          schema->targets);
+                moments_add(&moments[i], values + i, part->data->runs[span->run].items,
+                            schema->targets);
             for (size_t i = 0; i < schema->controls; i++)
-                tally_add(&tallies[schema->targets + i], values + schema_outputs(schema) + i, 1, 1);
+                moments_add(&moments[schema->targets + i], values + schema_outputs(schema) + i, 1,
+                            1);
         }
     for (size_t i = 0; i < count; i++) {
-        columns[i] = tally_result(tallies[i]);
+        columns[i] = moments_result(moments[i]);
         if (columns[i].deviation >= 1e-30 && columns[i].high - columns[i].low <= 1e30) continue;
         error_set(error,
                   "%s, column \"%s\": its spread is not between 1e-30 and 1e30; change its unit",
@@ -58,7 +59,7 @@ double roughness_of(const Part *part) {
     const size_t targets = part->data->schema.targets,
                  row_size = schema_row_size(&part->data->schema);
     Arena arena = {0};
-    Tally *levels = ARENA_ARRAY(&arena, 2 * targets, Tally);
+    Moments *levels = ARENA_ARRAY(&arena, 2 * targets, Moments);
     double *rows = ARENA_ARRAY(&arena, 3 * row_size, double), sum = levels && rows ? 0 : NAN;
     const RandomKey key = random_key(0, RANDOM_SAMPLE, 0, 0);
     for (size_t sample = 0; levels && rows && part->count && sample < ROUGHNESS_SAMPLES; sample++) {
@@ -70,12 +71,12 @@ double roughness_of(const Part *part) {
             dataset_read(part->data, span->run, first + i, rows + i * row_size);
         for (size_t i = 0; i < targets; i++) {
             const double bend = rows[i] - 2 * rows[row_size + i] + rows[2 * row_size + i];
-            tally_add(&levels[i], rows + i, 1, 1);
-            tally_add(&levels[targets + i], &bend, 1, 1);
+            moments_add(&levels[i], rows + i, 1, 1);
+            moments_add(&levels[targets + i], &bend, 1, 1);
         }
     }
     for (size_t i = 0; levels && i < targets; i++)
-        sum += tally_variance(levels[targets + i]) / pow(tally_result(levels[i]).deviation, 2);
+        sum += moments_variance(levels[targets + i]) / pow(moments_result(levels[i]).deviation, 2);
     arena_free(&arena);
     return sum / (double)targets;
 }

@@ -8,11 +8,11 @@
 typedef struct {
     double origin, sum, squares, low, high;
     size_t count;
-} Tally;
+} Moments;
 
-void tally_add(Tally *tally, const double *values, size_t count, size_t stride);
-double tally_variance(Tally tally);
-ColumnStatistics tally_result(Tally tally);
+void moments_add(Moments *moments, const double *values, size_t count, size_t stride);
+double moments_variance(Moments moments);
+ColumnStatistics moments_result(Moments moments);
 
 // For the targets, over all real particles together, then for the controls. A column that never
 // varies gets the deviation 1. The part must not be empty.

@@ -28,6 +28,12 @@ typedef struct {
     bool simulation;
     size_t sensible_rows;
     Exam exam;
+
+    const TrainJob *job;
+    const ModelFile *file;
+    double started;
+    Trials trials;
+    const FitState *resumed; // for the next fit
 } Preparation;
 
 size_t usual_warmup(const Part *part, size_t longest_history) {
@@ -61,6 +67,7 @@ static bool create_exam(Preparation *p, size_t history, size_t most_rows, Questi
                                  .also_from_one_row = questions == ALSO_FROM_ONE_ROW,
                                  .most_context = windowed ? warmup : VALIDATION_CONTEXT,
                                  .forecast_context = warmup,
+                                 .ranks = p->settings.ranks,
                                  .most_forecasts = size_clamp(part_size(&part) / 100, part.count,
                                                               MOST_VALIDATION_FORECASTS)};
     if (!exam_create(&p->exam, p->arena, &part, p->columns, options, p->error)) return false;
@@ -141,8 +148,36 @@ static bool create_model(const Preparation *p, size_t linear_rows, Model *model,
            features_fit(model, &p->split->training, settings->isa, p->error);
 }
 
-static bool fit_model(const Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena) {
+static bool begin_keeping(void *context, const FitState *sizes, Error *error) {
+    enum { PARAMETER_COPIES = 5 }; // four in a checkpoint, and the model's
+    const Keeper *keeper = &((const Preparation *)context)->job->keeper;
+    const size_t floats = PARAMETER_COPIES * sizes->parameter_count + sizes->carried_count;
+    return keeper->begin(keeper->context, floats * sizeof(float), error);
+}
+
+static bool keeping_is_due(void *context) {
+    const Keeper *keeper = &((const Preparation *)context)->job->keeper;
+    return keeper->is_due(keeper->context);
+}
+
+static bool keep(void *context, const FitState *state, const Model *model, Error *error) {
+    const Preparation *p = context;
+    const Keeper *keeper = &p->job->keeper;
+    Checkpoint checkpoint = {NULL, clock_seconds() - p->started, p->trials, *state};
+    Trained best = {*p->file, p->settings, state->outcome, checkpoint.seconds};
+    best.file.model = *model;
+    best.file.model.network.parameters = state->best_parameters;
+    best.fit.end = FIT_UNFINISHED;
+    const bool validated = isfinite(state->outcome.best.validation_loss);
+    return keeper->save(keeper->context, &checkpoint, validated ? &best : NULL, error);
+}
+
+static bool fit_model(Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena) {
     const TrainSettings *settings = &p->settings;
+    fit.observer = p->job->observer;
+    if (p->job->keeper.save) fit.keeper = (FitKeeper){begin_keeping, keeping_is_due, keep, p};
+    fit.resumed = p->resumed;
+    p->resumed = NULL;
     fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
     fit.validation = &p->exam;
     fit.settings = settings;
@@ -189,7 +224,7 @@ static bool list_recipes(const Preparation *p, bool unroll_is_open, Recipes *rec
     return true;
 }
 
-static bool try_recipe(Preparation *p, Recipe recipe, Observer observer, double *score) {
+static bool try_recipe(Preparation *p, Recipe recipe, double *score) {
     p->settings.unroll = recipe.unroll;
     Arena scratch = {0};
     Model model;
@@ -197,8 +232,7 @@ static bool try_recipe(Preparation *p, Recipe recipe, Observer observer, double 
     const Fit trial = {.model = &model,
                        .share = TRIAL_SHARE,
                        .stage = arena_printf(&scratch, "trying --linear %zu --unroll %zu",
-                                             recipe.linear, recipe.unroll),
-                       .observer = observer};
+                                             recipe.linear, recipe.unroll)};
     const bool ran = arena_check(&scratch, p->error) &&
                      create_model(p, recipe.linear, &model, &scratch) &&
                      fit_model(p, trial, &outcome, &scratch);
@@ -208,20 +242,29 @@ static bool try_recipe(Preparation *p, Recipe recipe, Observer observer, double 
 }
 
 // Makes a short run with each recipe, if there are several.
-static bool choose_recipe(Preparation *p, const TrainJob *job) {
+static bool run_trials(Preparation *p) {
+    Trials *trials = &p->trials;
     Recipes recipes = {0};
-    if (!list_recipes(p, job->settings.unroll == OPEN, &recipes)) return false;
-    Recipe chosen = recipes.items[0];
-    double best_score = INFINITY, score;
-    for (size_t i = 0; i < recipes.count && recipes.count > 1; i++) {
-        if (!try_recipe(p, recipes.items[i], job->observer, &score)) return false;
-        if (score < best_score) {
-            best_score = score;
-            chosen = recipes.items[i];
-        }
+    if (!list_recipes(p, p->job->settings.unroll == OPEN, &recipes)) return false;
+    if (!trials->finished)
+        *trials = (Trials){0, false, recipes.items[0].linear, recipes.items[0].unroll, INFINITY};
+    for (; trials->finished < recipes.count && recipes.count > 1; trials->finished++) {
+        const Recipe recipe = recipes.items[trials->finished];
+        double score;
+        if (!try_recipe(p, recipe, &score)) return false;
+        if (score < trials->score)
+            *trials = (Trials){trials->finished, false, recipe.linear, recipe.unroll, score};
     }
-    p->settings.linear = chosen.linear;
-    p->settings.unroll = chosen.unroll;
+    trials->over = true;
+    return true;
+}
+
+static bool choose_recipe(Preparation *p) {
+    if (p->trials.linear > p->linear.scaled.linear.rows || p->trials.unroll > p->settings.unroll)
+        return FAIL(p->error, "the checkpoint does not fit these settings");
+    if (!p->trials.over && !run_trials(p)) return false;
+    p->settings.linear = p->trials.linear;
+    p->settings.unroll = p->trials.unroll;
     return true;
 }
 
@@ -251,23 +294,30 @@ static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
 }
 
 bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *error) {
-    const double started = clock_seconds();
     *trained = (Trained){0};
-    Preparation p = {arena, error, job->split, .settings = job->settings};
+    Preparation p = {arena,
+                     error,
+                     job->split,
+                     job->settings,
+                     .job = job,
+                     .file = &trained->file,
+                     .started = clock_seconds()};
     if (!prepare(&p, job, &trained->file)) return false;
-    if (!job->initial && !choose_recipe(&p, job)) return false;
+    if (job->resumed) {
+        p.started = clock_seconds() - job->resumed->seconds;
+        p.trials = job->resumed->trials;
+        p.resumed = &job->resumed->fit;
+    }
+    if (!job->initial && !choose_recipe(&p)) return false;
     Model *model = &trained->file.model;
     if (!job->initial && !create_model(&p, p.settings.linear, model, arena)) return false;
 
     trained->settings = p.settings;
-    const double time_left = p.settings.time_limit - (clock_seconds() - started);
+    const double time_left = p.settings.time_limit - (clock_seconds() - p.started);
     if (!isnan(time_left)) p.settings.time_limit = fmax(time_left, 1e-3);
-    const Fit whole = {.model = model,
-                       .pretrained = job->initial != NULL,
-                       .share = 1,
-                       .stage = "training",
-                       .observer = job->observer};
+    const Fit whole = {
+        .model = model, .pretrained = job->initial != NULL, .share = 1, .stage = "training"};
     if (!fit_model(&p, whole, &trained->fit, arena)) return false;
-    trained->seconds = clock_seconds() - started;
+    trained->seconds = clock_seconds() - p.started;
     return true;
 }

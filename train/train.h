@@ -2,14 +2,7 @@
 #ifndef TRAIN_TRAIN_H
 #define TRAIN_TRAIN_H
 
-#include "train/fit.h"
-
-typedef struct {
-    const Split *split;
-    TrainSettings settings;
-    const ModelFile *initial; // goes on from this model, in place and with its scaling; or NULL
-    Observer observer;
-} TrainJob;
+#include "train/checkpoint.h"
 
 typedef struct {
     ModelFile file;         // all but its `training` text
@@ -17,6 +10,24 @@ typedef struct {
     FitOutcome fit;
     double seconds;
 } Trained;
+
+// As FitKeeper, for a whole training. `best` is the best model so far, or NULL if none is
+// validated.
+typedef struct {
+    bool (*begin)(void *context, size_t bytes, Error *error); // that a checkpoint and a model take
+    bool (*is_due)(void *context);
+    bool (*save)(void *context, Checkpoint *checkpoint, Trained *best, Error *error);
+    void *context;
+} Keeper;
+
+typedef struct {
+    const Split *split;
+    TrainSettings settings;
+    const ModelFile *initial; // goes on from this model, in place and with its scaling; or NULL
+    Observer observer;
+    Keeper keeper;
+    const Checkpoint *resumed; // of the same job; or NULL
+} TrainJob;
 
 bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *error);
 

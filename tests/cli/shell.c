@@ -1,5 +1,6 @@
 #include "tests/cli/shell.h"
 
+#include "base/clock.h"
 #include "data/safetensors.h"
 
 #include <stdlib.h>
@@ -9,24 +10,48 @@
 
 enum { MOST_ARGUMENTS = 64 };
 
-Outcome eddy(const char *arguments) {
-    const char *program = getenv("EDDY"), *folder = scratch_path(".");
+pid_t eddy_start(const char *launcher, const char *arguments) {
+    char *program = getenv("EDDY");
+    const char *folder = scratch_path(".");
     ck_assert_msg(program, "EDDY is not set");
-    char *words = arena_printf(&arena, "eddy %s", arguments), *argv[MOST_ARGUMENTS] = {0};
-    for (size_t i = 0; words && i + 1 < MOST_ARGUMENTS; i++)
+    char *words = arena_printf(&arena, "%s%sEDDY %s", launcher, *launcher ? " " : "", arguments);
+    char *argv[MOST_ARGUMENTS] = {0};
+    for (size_t i = 0; words && i + 1 < MOST_ARGUMENTS; i++) {
         argv[i] = strsep(&words, " ");
+        if (strcmp(argv[i], "EDDY") == 0) argv[i] = program;
+    }
     const pid_t child = fork();
     if (child == 0) {
-        if (program && chdir(folder) == 0 && freopen(".out", "w", stdout) &&
+        if (argv[0] && chdir(folder) == 0 && freopen(".out", "w", stdout) &&
             freopen(".err", "w", stderr))
-            execv(program, argv);
+            execvp(argv[0], argv);
         _exit(127);
     }
+    return child;
+}
+
+Outcome eddy_wait(pid_t child) {
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
-    ck_assert_msg(WIFEXITED(status), "eddy %s crashed", arguments);
+    if (!WIFEXITED(status)) return (Outcome){-WTERMSIG(status), "", ""};
     return (Outcome){WEXITSTATUS(status), read_whole_file(scratch_path(".out"), NULL),
                      read_whole_file(scratch_path(".err"), NULL)};
+}
+
+Outcome eddy(const char *arguments) {
+    const Outcome outcome = eddy_wait(eddy_start("", arguments));
+    ck_assert_msg(outcome.status >= 0, "eddy %s crashed", arguments);
+    return outcome;
+}
+
+bool exists(const char *file) {
+    return access(scratch_path(file), F_OK) == 0;
+}
+
+void wait_for_file(const char *file) {
+    const char *path = scratch_path(file);
+    for (const double end = clock_seconds() + 60; access(path, F_OK) != 0; usleep(200))
+        if (clock_seconds() > end) ck_abort_msg("%s never came", file);
 }
 
 const char *eddy_ok(const char *arguments) {

@@ -5,6 +5,7 @@
 #include "tests/support/test.h"
 
 #include <jansson.h>
+#include <sys/types.h>
 
 typedef struct {
     int status;
@@ -13,6 +14,14 @@ typedef struct {
 
 // The arguments are separated by single spaces.
 Outcome eddy(const char *arguments);
+
+// The same in two halves. `launcher` is a command to put in front, or "". If a signal ends the
+// program, the status is minus its number.
+pid_t eddy_start(const char *launcher, const char *arguments);
+Outcome eddy_wait(pid_t child);
+
+bool exists(const char *file);
+void wait_for_file(const char *file);
 
 // These fail the test unless the status is 0. The JSON lives in the arena.
 const char *eddy_ok(const char *arguments);

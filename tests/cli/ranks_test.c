@@ -1,0 +1,130 @@
+// Under mpirun. Where eddy was built without Open MPI, only the refusal is tested.
+#include "base/sizes.h"
+#include "tests/cli/shell.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char SIMULATE[] = "simulate cumulus --runs 11 --steps 24 --set min_spheres=3 "
+                               "--set max_spheres=6 --threads 1 -o";
+static const char *const RECIPES[] = {"--layout flat --unroll 0 --batch 6 --linear 1",
+                                      "--batch 3 --linear 0"};
+
+static bool has_mpi(void) {
+    const char *program = getenv("EDDY");
+    char library[4096];
+    snprintf(library, sizeof library, "%.*s/libeddy-mpi.so",
+             program ? (int)(strrchr(program, '/') - program) : 0, program);
+    return access(library, F_OK) == 0;
+}
+
+// On this machine alone. Open MPI does not free all that it allocates.
+static pid_t start_ranks(int count, const char *arguments) {
+    return eddy_start(arena_printf(&arena,
+                                   "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca "
+                                   "btl self,vader --mca mpi_yield_when_idle 1 "
+                                   "-x ASAN_OPTIONS=detect_leaks=0 -n %d",
+                                   count),
+                      arguments);
+}
+
+static const char *ranks_ok(int count, const char *arguments) {
+    const Outcome outcome = eddy_wait(start_ranks(count, arguments));
+    ck_assert_msg(outcome.status == 0, "%d ranks, %s: %.1500s", count, arguments, outcome.err);
+    return outcome.out;
+}
+
+static size_t occurrences(const char *text, const char *words) {
+    size_t count = 0;
+    for (; (text = strstr(text, words)); text++)
+        count++;
+    return count;
+}
+
+static void simulate(void) {
+    eddy_ok(arena_printf(&arena, "%s one.safetensors", SIMULATE));
+}
+
+static const char *train(size_t recipe, const char *more) {
+    return arena_printf(&arena, "train one.safetensors --hidden 8 --window 8 --threads 1 %s %s",
+                        RECIPES[recipe], more);
+}
+
+START_TEST(simulated_data_is_the_same_for_any_number_of_ranks) {
+    simulate();
+    const char *report = ranks_ok(3, arena_printf(&arena, "%s three.safetensors", SIMULATE));
+    ck_assert_uint_eq(occurrences(report, "Wrote"), 1);
+    ck_assert(same_bytes("one.safetensors", "three.safetensors"));
+}
+END_TEST
+
+START_TEST(training_agrees_to_rounding) {
+    simulate();
+    const char *name = "rnn.weight_hh_l0", *shape = _i ? "[24, 8]" : "[32, 8]";
+    const json_t *alone = eddy_json(train((size_t)_i, "--epochs 3 -o alone.safetensors"));
+    ck_assert_double_gt(json_at(alone, "training.best_epoch"), 0);
+    for (int count = 2; count <= 4; count += 2) {
+        ranks_ok(count, train((size_t)_i, "--epochs 3 -o shared.safetensors"));
+        assert_close(name, tensor_in("shared.safetensors", name, shape),
+                     tensor_in("alone.safetensors", name, shape), _i ? 24 * 8 : 32 * 8, 1e-4);
+    }
+}
+END_TEST
+
+START_TEST(a_rank_that_dies_ends_the_job_which_can_be_resumed) {
+    simulate();
+    ranks_ok(2, train(0, "--epochs 150 -o unbroken.safetensors"));
+    const pid_t job =
+        start_ranks(2, train(0, "--epochs 150 -o m.safetensors --checkpoint-every 0"));
+    wait_for_file("m.safetensors.checkpoint");
+    FILE *children = fopen(arena_printf(&arena, "/proc/%d/task/%d/children", job, job), "r");
+    char line[64] = "";
+    ck_assert(children && fgets(line, sizeof line, children));
+    fclose(children);
+    const pid_t rank = (pid_t)strtol(line, NULL, 10);
+    ck_assert_int_gt(rank, 0);
+    kill(rank, SIGKILL);
+    ck_assert_int_ne(eddy_wait(job).status, 0);
+    ck_assert(exists("m.safetensors.checkpoint"));
+    ranks_ok(2, train(0, "--epochs 150 -o m.safetensors --resume"));
+    ck_assert(same_bytes("m.safetensors", "unbroken.safetensors"));
+}
+END_TEST
+
+START_TEST(compare_shares_out_the_same_trainings) {
+    simulate();
+    const char *compare = "compare one.safetensors --hidden 8 --epochs 1 --seeds 1 --threads 1 -o";
+    ranks_ok(2, arena_printf(&arena, "%s shared", compare));
+    const Outcome again = eddy(arena_printf(&arena, "%s shared", compare));
+    ck_assert_uint_eq(occurrences(again.err, "already trained"), 3);
+}
+END_TEST
+
+START_TEST(a_fault_that_all_ranks_meet_is_told_once) {
+    const Outcome outcome = eddy_wait(start_ranks(2, "train absent.csv -o m.safetensors"));
+    ck_assert_int_eq(outcome.status, 1);
+    ck_assert_uint_eq(occurrences(outcome.err, "absent.csv: cannot be read"), 1);
+}
+END_TEST
+
+START_TEST(ranks_without_the_library_are_refused) {
+    const Outcome outcome = eddy_wait(
+        eddy_start("env OMPI_COMM_WORLD_SIZE=2", "simulate cumulus -o clouds.safetensors"));
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "built with Open MPI");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    if (!has_mpi()) {
+        tcase_add_test(tests, ranks_without_the_library_are_refused);
+        return;
+    }
+    tcase_add_test(tests, simulated_data_is_the_same_for_any_number_of_ranks);
+    tcase_add_loop_test(tests, training_agrees_to_rounding, 0, (int)COUNT_OF(RECIPES));
+    tcase_add_test(tests, a_rank_that_dies_ends_the_job_which_can_be_resumed);
+    tcase_add_test(tests, compare_shares_out_the_same_trainings);
+    tcase_add_test(tests, a_fault_that_all_ranks_meet_is_told_once);
+}

@@ -1,0 +1,146 @@
+#include "base/clock.h"
+#include "base/random.h"
+#include "tests/cli/shell.h"
+#include "train/checkpoint.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+enum { KILLS = 100 };
+
+static const char *const RECIPES[] = {
+    // Trials of the linear path, a carried state, and dropout.
+    "wave.csv --layers 2 --hidden 8 --dropout 0.1 --window 8 --batch 16 --epochs 12 --threads 2",
+    "wave.csv --mode windowed --window 4 --hidden 8 --linear 0 --epochs 4 --threads 1",
+    // Roll-outs.
+    "clouds.safetensors --hidden 8 --window 8 --batch 2 --epochs 3 --threads 1",
+};
+
+static void write_wave(size_t seed) {
+    FILE *file = fopen(scratch_path("wave.csv"), "w");
+    const float *noise = random_floats(800, seed);
+    for (size_t t = 0; t < 800; t++)
+        fprintf(file, "%.6f\n", sin(0.3 * (double)t) * sin(0.07 * (double)t) + 0.05 * noise[t]);
+    fclose(file);
+}
+
+static void make_data(size_t recipe) {
+    write_wave(1);
+    if (recipe == 2)
+        eddy_ok("simulate cumulus -o clouds.safetensors --runs 10 --steps 20 --set min_spheres=4 "
+                "--set max_spheres=6 --threads 1");
+}
+
+static const char *train(size_t recipe, const char *more) {
+    return arena_printf(&arena, "train %s -o m.safetensors%s%s", RECIPES[recipe], *more ? " " : "",
+                        more);
+}
+
+static void train_unbroken(size_t recipe) {
+    eddy_ok(arena_printf(&arena, "train %s -o unbroken.safetensors", RECIPES[recipe]));
+}
+
+static void assert_files_load(void) {
+    Arena scratch = {0};
+    Checkpoint checkpoint;
+    ModelFile file;
+    if (exists("m.safetensors.checkpoint"))
+        assert_ok(checkpoint_read(&checkpoint, &scratch, scratch_path("m.safetensors.checkpoint"),
+                                  &error));
+    if (exists("m.safetensors"))
+        assert_ok(
+            model_file_read(&file, &scratch, scratch_path("m.safetensors"), (Notices){0}, &error));
+    arena_free(&scratch);
+}
+
+static void interrupt(int signal, const char *more) {
+    const pid_t child =
+        eddy_start("", train(0, arena_printf(&arena, "%s --checkpoint-every 0", more)));
+    wait_for_file("m.safetensors.checkpoint");
+    kill(child, signal);
+    const Outcome outcome = eddy_wait(child);
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "add --resume");
+}
+
+// The checkpoint is written at every step, so most kills land inside a write.
+START_TEST(a_training_killed_again_and_again_ends_with_the_same_bits) {
+    make_data((size_t)_i);
+    train_unbroken((size_t)_i);
+    const double started = clock_seconds();
+    eddy_ok("--version");
+    const double start_up = clock_seconds() - started;
+    const char *command = train((size_t)_i, "--resume --checkpoint-every 0");
+    const RandomKey key = random_key(1, RANDOM_SAMPLE, (uint64_t)_i, 0);
+    size_t kills = 0, with_checkpoint = 0;
+    double longest = 3 * start_up;
+    for (size_t i = 0; kills < divide_up(KILLS, COUNT_OF(RECIPES)); i++) {
+        const pid_t child = eddy_start("", command);
+        usleep((useconds_t)(1e6 * longest * (0.3 + 0.7 * random_uniform(key, i))));
+        kill(child, SIGKILL);
+        const Outcome outcome = eddy_wait(child);
+        ck_assert_msg(outcome.status == -SIGKILL || outcome.status == 0, "%s", outcome.err);
+        assert_files_load();
+        const bool kept = exists("m.safetensors.checkpoint");
+        if (outcome.status == 0) ck_assert(same_bytes("m.safetensors", "unbroken.safetensors"));
+        longest *= outcome.status == 0 ? 0.5 : kept ? 1 : 1.3; // to suit this machine's speed
+        kills += outcome.status != 0;
+        with_checkpoint += kept;
+    }
+    ck_assert_uint_gt(with_checkpoint, 0);
+    eddy_ok(train((size_t)_i, "--resume"));
+    ck_assert(same_bytes("m.safetensors", "unbroken.safetensors"));
+    ck_assert(!exists("m.safetensors.checkpoint"));
+}
+END_TEST
+
+START_TEST(an_interruption_keeps_the_work_and_an_older_model) {
+    make_data(0);
+    train_unbroken(0);
+    eddy_ok("train wave.csv -o old.safetensors --epochs 1");
+    ck_assert_int_eq(link(scratch_path("old.safetensors"), scratch_path("m.safetensors")), 0);
+    interrupt(_i ? SIGINT : SIGTERM, "--seed 0");
+    ck_assert(same_bytes("m.safetensors", "old.safetensors"));
+    const Outcome anew = eddy(train(0, ""));
+    ck_assert_int_eq(anew.status, 1);
+    assert_contains(anew.err, "holds an unfinished training");
+    assert_contains(eddy_ok("info m.safetensors.checkpoint"), "checkpoint");
+    assert_contains(eddy(train(0, "--resume")).err, "going on from step");
+    ck_assert(same_bytes("m.safetensors", "unbroken.safetensors"));
+}
+END_TEST
+
+START_TEST(resuming_refuses_what_has_changed_by_name) {
+    make_data(0);
+    interrupt(SIGTERM, "--lr 0.02");
+    assert_contains(eddy(train(0, "--resume --lr 0.03")).err, "--lr was 0.02, and is now 0.03");
+    assert_contains(eddy(train(0, "--resume")).err, "--lr was 0.02, and is now not given");
+    assert_contains(eddy(train(0, "--resume --lr 0.02 --seed 4")).err, "--seed was 0");
+    write_wave(2);
+    const Outcome outcome = eddy(train(0, "--resume --lr 0.02"));
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "the training data has changed");
+    write_wave(1);
+    assert_contains(eddy(train(0, "--resume --lr 0.02 --threads 1")).err, "round differently");
+    ck_assert(!exists("m.safetensors.checkpoint"));
+}
+END_TEST
+
+START_TEST(too_little_room_is_found_before_training) {
+    make_data(0);
+    scratch_text("m.safetensors", "old");
+    const pid_t child = eddy_start("prlimit --fsize=20000", train(0, "--epochs 1000000"));
+    const Outcome outcome = eddy_wait(child);
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.err, "cannot be written");
+    ck_assert_str_eq(read_whole_file(scratch_path("m.safetensors"), NULL), "old");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, a_training_killed_again_and_again_ends_with_the_same_bits, 0,
+                        (int)COUNT_OF(RECIPES));
+    tcase_add_loop_test(tests, an_interruption_keeps_the_work_and_an_older_model, 0, 2);
+    tcase_add_test(tests, resuming_refuses_what_has_changed_by_name);
+    tcase_add_test(tests, too_little_room_is_found_before_training);
+}

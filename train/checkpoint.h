@@ -1,0 +1,31 @@
+// All that an unfinished training needs to go on, as one safetensors file. What follows from the
+// data alone, such as scaling and the linear path, is worked out again. docs/models.md has the
+// format.
+#ifndef TRAIN_CHECKPOINT_H
+#define TRAIN_CHECKPOINT_H
+
+#include "train/fit.h"
+
+enum { CHECKPOINT_FORMAT = 1 };
+
+// The short trials that come before the real run.
+typedef struct {
+    size_t finished;
+    bool over;
+    size_t linear, unroll; // of the best so far,
+    double score;          // which scored this
+} Trials;
+
+typedef struct {
+    const char *job; // the caller's own record of the data and the settings
+    double seconds;  // of all the training so far
+    Trials trials;
+    FitState fit; // of the trial or the run that was under way
+} Checkpoint;
+
+bool checkpoint_write(const Checkpoint *checkpoint, const char *path, Error *error);
+bool checkpoint_read(Checkpoint *checkpoint, Arena *arena, const char *path, Error *error);
+
+bool checkpoint_recognize(const Safetensors *contents);
+
+#endif
