@@ -1,0 +1,11 @@
+# The manual pages and bash completion, which the programs print from their own flag tables.
+SHARE = $(DESTDIR)$(PREFIX)/share
+
+install:: all
+	install -d $(SHARE)/man/man1 $(SHARE)/bash-completion/completions
+	for program in eddy eddy-view; do \
+		$(BUILD)/$$program --manual > $(SHARE)/man/man1/$$program.1 && \
+		$(BUILD)/$$program --completion > $(SHARE)/bash-completion/completions/$$program || exit; \
+	done
+	install -D -m 644 -t $(SHARE)/doc/eddy README.md LICENSE
+	cp -r docs $(SHARE)/doc/eddy
