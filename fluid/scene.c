@@ -10,10 +10,11 @@
 
 enum { MOST_CELLS = 1 << 24 }; // a thread then needs about a gigabyte
 
-extern const Scene cumulus_scene, duct_scene, wake_scene, flame_scene;
+extern const Scene cumulus_scene, duct_scene, wake_scene, flame_scene, leaves_scene;
 
 // Those with spheres come first.
-static const Scene *const scenes[] = {&cumulus_scene, &duct_scene, &wake_scene, &flame_scene};
+static const Scene *const scenes[] = {&cumulus_scene, &duct_scene, &wake_scene, &flame_scene,
+                                      &leaves_scene};
 
 const Scene *scene_at(size_t index) {
     return index < COUNT_OF(scenes) ? scenes[index] : NULL;

@@ -1,0 +1,253 @@
+// With xi = x / z and eta = y / z, the flow u crosses the cells' faces as
+// a = (u_x - xi u_z, u_y - eta u_z, u_z), and the faces' area grows as the square of the depth. The
+// lattice holds a and the pressure times the depth, since the sum of their squares is then the
+// energy, which streaming keeps. The air is carried along when it is resampled, so the equilibrium
+// has no quadratic terms: no wind is too fast for it.
+#include "fluid/frustum_kernels.h"
+
+#include "fluid/d3q19.h"
+#include "fluid/hills.h"
+
+static const float relaxation_time = 0.56F;
+static const float foliage_rate = 7; // at which air in a crown's centre slows, a second
+
+typedef struct {
+    vec part[STIR_PARTS];
+} Stirs;
+
+ALWAYS_INLINE Stirs stirs_load(const Stir *from) {
+    float parts[STIR_PARTS][VEC_LANES];
+    const float *values = (const float *)from;
+#pragma omp simd
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        for (int part = 0; part < STIR_PARTS; part++)
+            parts[part][lane] = values[lane * STIR_PARTS + part];
+    Stirs stirs;
+    memcpy(&stirs, parts, sizeof stirs);
+    return stirs;
+}
+
+ALWAYS_INLINE void stirs_store(Stir *to, Stirs stirs) {
+    float parts[STIR_PARTS][VEC_LANES], *values = (float *)to;
+    memcpy(parts, &stirs, sizeof stirs);
+#pragma omp simd
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        for (int part = 0; part < STIR_PARTS; part++)
+            values[lane * STIR_PARTS + part] = parts[part][lane];
+}
+
+// A register of cells along x.
+typedef struct {
+    size_t index;
+    vec xi;
+    float eta;
+} Cells;
+
+ALWAYS_INLINE Cells cells_at(const Frustum *frustum, int x, int y, int slice) {
+    return (Cells){frustum_index(frustum, x, y, slice),
+                   (vec_lane_numbers() + ((float)x - frustum_middle(frustum, X))) *
+                       frustum->spacing,
+                   ((float)y - frustum_middle(frustum, Y)) * frustum->spacing};
+}
+
+ALWAYS_INLINE vec along(const vec v[AXES], Vector direction) {
+    return vec_fma(v[X], vec_splat(direction.x),
+                   vec_fma(v[Y], vec_splat(direction.y), v[Z] * direction.z));
+}
+
+ALWAYS_INLINE void from_view(const Pose *pose, const vec view[AXES], vec world[AXES]) {
+    world[X] = along(view, (Vector){pose->right.x, pose->up.x, pose->ahead.x});
+    world[Y] = along(view, (Vector){pose->right.y, pose->up.y, pose->ahead.y});
+    world[Z] = along(view, (Vector){pose->right.z, pose->up.z, pose->ahead.z});
+}
+
+// The cells' centres, less the eye, plus `origin`.
+ALWAYS_INLINE void locate(const Pose *pose, Cells cells, float depth, Vector origin,
+                          vec point[AXES]) {
+    from_view(pose, (const vec[]){cells.xi * depth, vec_splat(cells.eta * depth), vec_splat(depth)},
+              point);
+    point[X] += origin.x;
+    point[Y] += origin.y;
+    point[Z] += origin.z;
+}
+
+static void survey_ground(const FrustumAir *air, int slice) {
+    const Frustum frustum = air->frustum;
+    const Woodland woodland = *air->options.woodland;
+    const float depth = frustum_depth(&frustum, (float)slice), size = depth * frustum.spacing;
+    for (int x = 0; x < frustum.cells[X]; x += VEC_LANES) {
+        bool airborne = false;
+        for (int y = 0; y < frustum.cells[Y]; y++) {
+            const Cells cells = cells_at(&frustum, x, y, slice);
+            vec point[AXES], normal[AXES] = {0}, solid = {0};
+            if (!airborne) {
+                locate(&frustum.pose, cells, depth, frustum.pose.eye, point);
+                const vec buried = hills_at(&woodland, point[X], point[Z], normal) - point[Y];
+                solid = vec_sqrt(vec_clamp(buried * (1 / size) + 0.5F, 0, 1));
+                // So are the cells above, if the column climbs faster than any hill.
+                airborne = vec_largest(buried) < -2 * size && frustum.pose.up.y > 0.7F;
+            }
+            for (int axis = 0; axis < AXES; axis++)
+                vec_store(air->work->ground[axis] + cells.index, normal[axis] * solid);
+        }
+    }
+}
+
+// (1 - d^2 / radius^2) at the cells' centres, or zero outside the ball.
+ALWAYS_INLINE vec inside(const Ball *ball, Cells cells, float depth) {
+    const vec x = cells.xi * depth - ball->view.x;
+    const float y = cells.eta * depth - ball->view.y, z = depth - ball->view.z;
+    return vec_max(vec_splat(0),
+                   1 - (x * x + (y * y + z * z)) * (1 / (ball->radius * ball->radius)));
+}
+
+static void survey_foliage(const FrustumAir *air, int slice) {
+    const Frustum frustum = air->frustum;
+    const struct FrustumWork *work = air->work;
+    const float depth = frustum_depth(&frustum, (float)slice);
+    const float loss = -expm1f(-foliage_rate * air->options.dt);
+    memset(work->foliage + frustum_index(&frustum, 0, 0, slice), 0,
+           frustum_index(&frustum, 0, 0, 1) * sizeof *work->foliage);
+    for (size_t i = 0; i < work->crown_count; i++) {
+        const Ball crown = work->crowns[i];
+        const CellBlock *block = &crown.block;
+        if (slice < block->begin[Z] || slice >= block->end[Z]) continue;
+        for (int y = block->begin[Y]; y < block->end[Y]; y++)
+            for (int x = block->begin[X] / VEC_LANES * VEC_LANES; x < block->end[X];
+                 x += VEC_LANES) {
+                const Cells cells = cells_at(&frustum, x, y, slice);
+                float *foliage = work->foliage + cells.index;
+                vec_store(foliage, vec_max(vec_load(foliage), loss * inside(&crown, cells, depth)));
+            }
+    }
+}
+
+static void survey(const FrustumAir *air, int slice) {
+    survey_ground(air, slice);
+    survey_foliage(air, slice);
+}
+
+// Where the air in some cells was a step ago, in the grid of that time. Air from outside the grid
+// is taken from its outermost cells, which hold nothing.
+ALWAYS_INLINE void trace_back(const Frustum *before, const vec point[AXES], vec place[AXES]) {
+    const vec depth = vec_max(vec_splat(before->nearest / 2), along(point, before->pose.ahead));
+    const vec per_metre = 1 / (depth * before->spacing);
+    place[X] = along(point, before->pose.right) * per_metre + frustum_middle(before, X);
+    place[Y] = along(point, before->pose.up) * per_metre + frustum_middle(before, Y);
+    place[Z] = vec_log(depth * (1 / before->nearest)) * (1 / before->spacing);
+    for (int axis = 0; axis < AXES; axis++)
+        place[axis] = vec_clamp(place[axis], 0.001F, (float)before->cells[axis] - 1.001F);
+}
+
+static void resample(const FrustumAir *air, const Pose *pose_before, int slice) {
+    const Frustum now = air->frustum;
+    Frustum before = now;
+    before.pose = *pose_before;
+    const Stir *const flow = air->work->flow;
+    const size_t row = (size_t)now.cells[X], plane = row * (size_t)now.cells[Y];
+    const float depth = frustum_depth(&now, (float)slice), dt = air->options.dt;
+    const Vector shift =
+        vector_along(vector_subtract(now.pose.eye, before.pose.eye), air->wind, -dt);
+    for (int y = 0; y < now.cells[Y]; y++) {
+        float shares[AXES][FRUSTUM_MOST_COLUMNS], corners[FRUSTUM_MOST_COLUMNS];
+        for (int x = 0; x < now.cells[X]; x += VEC_LANES) {
+            const Cells cells = cells_at(&now, x, y, slice);
+            const Stirs own = stirs_load(flow + cells.index);
+            vec point[AXES], place[AXES], corner = {0};
+            locate(&now.pose, cells, depth, shift, point);
+            for (int axis = 0; axis < AXES; axis++)
+                point[axis] -= dt * own.part[axis];
+            trace_back(&before, point, place);
+            for (int axis = Z; axis >= X; axis--) {
+                const vec below = vec_nearest(place[axis] - 0.5F);
+                vec_store(shares[axis] + x, place[axis] - below);
+                corner = corner * (float)now.cells[axis] + below;
+            }
+            vec_store(corners + x, corner);
+        }
+        Stir *carried = air->work->carried + frustum_index(&now, 0, y, slice);
+        for (size_t x = 0; x < row; x++)
+            carried[x] = stir_between(flow + (int32_t)corners[x], row, plane,
+                                      (Vector){shares[X][x], shares[Y][x], shares[Z][x]});
+    }
+}
+
+// Air slides along the ground, and foliage slows it.
+ALWAYS_INLINE void meet_obstacles(const struct FrustumWork *work, Vector ambient, size_t index,
+                                  vec deviation[AXES]) {
+    const float wind[AXES] = {ambient.x, ambient.y, ambient.z};
+    const vec loss = vec_load(work->foliage + index);
+    vec normal[AXES], inwards = {0};
+    for (int axis = 0; axis < AXES; axis++) {
+        normal[axis] = vec_load(work->ground[axis] + index);
+        deviation[axis] -= loss * (deviation[axis] + wind[axis]);
+        inwards = vec_fma(normal[axis], deviation[axis] + wind[axis], inwards);
+    }
+    for (int axis = 0; axis < AXES; axis++)
+        deviation[axis] -= inwards * normal[axis];
+}
+
+ALWAYS_INLINE Moments moments_at(float *const populations[DIRECTIONS], size_t index) {
+    vec f[DIRECTIONS];
+    UNROLLED
+    for (int i = 0; i < DIRECTIONS; i++)
+        f[i] = vec_load(populations[i] + index);
+    return moments_of(f);
+}
+
+ALWAYS_INLINE vec sponge(const struct FrustumWork *work, int x, int y, int slice) {
+    return vec_load(work->kept[X] + x) * (work->kept[Y][y] * work->kept[Z][slice]);
+}
+
+static void collide(const FrustumAir *air, int slice) {
+    const Frustum frustum = air->frustum;
+    const struct FrustumWork work = *air->work;
+    const Vector wind = air->wind;
+    const float depth = frustum_depth(&frustum, (float)slice), remains = 1 - 1 / relaxation_time;
+    // Sound that goes deeper spreads out. That trades density for momentum, with no gain of energy.
+    const float sound = sqrtf(1.0F / 3), angle = sound * frustum.spacing;
+    const float stays = depth * cosf(angle), trades = depth * sinf(angle);
+    for (int y = 0; y < frustum.cells[Y]; y++)
+        for (int x = 0; x < frustum.cells[X]; x += VEC_LANES) {
+            const Cells cells = cells_at(&frustum, x, y, slice);
+            Stirs flow = stirs_load(work.carried + cells.index);
+            meet_obstacles(&work, wind, cells.index, flow.part);
+            const vec away = along(flow.part, frustum.pose.ahead),
+                      pressure = flow.part[STIR_PRESSURE];
+            const vec kept = sponge(&work, x, y, slice);
+            Moments m = moments_at(work.populations, cells.index);
+            m.flow[X] = kept * depth * (along(flow.part, frustum.pose.right) - cells.xi * away);
+            m.flow[Y] = kept * depth * (along(flow.part, frustum.pose.up) - cells.eta * away);
+            m.flow[Z] = kept * (stays * away + trades * sound * pressure);
+            m.density = kept * (stays * pressure - trades / sound * away);
+            for (int axis = 0; axis < AXES; axis++) {
+                m.normal[axis] *= kept * remains;
+                m.shear[axis] *= kept * remains;
+            }
+            vec f[DIRECTIONS];
+            populations_of(&m, false, f);
+            UNROLLED
+            for (int i = 0; i < DIRECTIONS; i++)
+                vec_store(work.populations[i] + cells.index, f[i]);
+        }
+}
+
+static void measure(const FrustumAir *air, int slice) {
+    const Frustum frustum = air->frustum;
+    const struct FrustumWork work = *air->work;
+    const float depth = frustum_depth(&frustum, (float)slice);
+    for (int y = 0; y < frustum.cells[Y]; y++)
+        for (int x = 0; x < frustum.cells[X]; x += VEC_LANES) {
+            const Cells cells = cells_at(&frustum, x, y, slice);
+            const vec scale = sponge(&work, x, y, slice) * (1 / depth);
+            const Moments m = moments_at(work.populations, cells.index);
+            const vec away = scale * m.flow[Z];
+            const vec view[AXES] = {scale * m.flow[X] + cells.xi * away,
+                                    scale * m.flow[Y] + cells.eta * away, away};
+            Stirs flow = {.part[STIR_PRESSURE] = scale * m.density};
+            from_view(&frustum.pose, view, flow.part);
+            stirs_store(work.flow + cells.index, flow);
+        }
+}
+
+const FrustumKernels ISA_VARIANT(frustum_kernels) = {survey, resample, collide, measure};
