@@ -21,6 +21,7 @@ typedef enum {
     RANDOM_FLAME,
     RANDOM_LANDSCAPE,
     RANDOM_LEAVES,
+    RANDOM_WEATHER,
 } RandomPurpose;
 
 typedef struct {

@@ -64,7 +64,8 @@ static bool attach(GLuint program, GLenum kind, const char *path, const char *de
 
 // GLSL 3.3 cannot say this itself. The block `Stage` is at binding 0 from the start.
 static void name_shared_textures(GLuint program) {
-    static const char *const names[] = {"sky_table", "heights", "land", "fields", "shadows"};
+    static const char *const names[] = {"sky_table", "heights", "land",
+                                        "fields",    "shadows", "clouds"};
     glUseProgram(program);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         gl_set_int(program, names[i], UNIT_SKY + (int)i);

@@ -10,7 +10,15 @@
 #define FULL_SCREEN "render/shaders/full_screen.glsl"
 
 // Texture units that stay bound for the shared shaders. Those below are free for any pass.
-enum { UNIT_SKY = 8, UNIT_HEIGHTS, UNIT_LAND, UNIT_FIELDS, UNIT_SHADOWS, UNIT_SCRATCH };
+enum {
+    UNIT_SKY = 8,
+    UNIT_HEIGHTS,
+    UNIT_LAND,
+    UNIT_FIELDS,
+    UNIT_SHADOWS,
+    UNIT_CLOUDS,
+    UNIT_SCRATCH
+};
 
 // Links two shaders, named by their paths. They have no #version line, and may #include others by
 // path; each file is read once. `defines` is GLSL to put first, or NULL. Gives 0 on failure.

@@ -8,7 +8,7 @@ static const float tile = 40960; // metres; as in render/shaders/ground.glsl
 
 struct Landscape {
     float heights[SIDE][SIDE];
-    GLuint approach, march;
+    GLuint approach, sky, march;
     Target near_ground;
 };
 
@@ -109,8 +109,9 @@ static void make_textures(Landscape *landscape, uint8_t (*texels)[4]) {
         describe_fields(i % FIELDS_SIDE, i / FIELDS_SIDE, texels[i]);
     upload_mipmapped(UNIT_FIELDS, FIELDS_SIDE, texels);
 
-    const uint8_t no_shadow[4] = {0};
-    upload_mipmapped(UNIT_SHADOWS, 1, no_shadow);
+    const uint8_t nothing[4] = {0};
+    upload_mipmapped(UNIT_SHADOWS, 1, nothing);
+    upload_mipmapped(UNIT_CLOUDS, 1, nothing);
 }
 
 Landscape *landscape_create(Arena *arena, Error *error) {
@@ -123,8 +124,10 @@ Landscape *landscape_create(Arena *arena, Error *error) {
     if (!made || !landscape) return NULL;
     landscape->near_ground = (Target){.format = GL_R32F};
     landscape->approach = gl_program(FULL_SCREEN, "render/shaders/approach.glsl", NULL, error);
+    const char *shader = "render/shaders/landscape.glsl";
     if (landscape->approach)
-        landscape->march = gl_program(FULL_SCREEN, "render/shaders/landscape.glsl", NULL, error);
+        landscape->sky = gl_program(FULL_SCREEN, shader, "#define ONLY_SKY", error);
+    if (landscape->sky) landscape->march = gl_program(FULL_SCREEN, shader, NULL, error);
     return landscape->march ? landscape : NULL;
 }
 
@@ -139,8 +142,15 @@ void landscape_draw(Landscape *landscape, Target *canvas, bool exact) {
 
     gl_target(canvas, canvas->width, canvas->height);
     glClear(GL_DEPTH_BUFFER_BIT);
-    glUseProgram(landscape->march);
-    gl_set_texture(landscape->march, "near_ground", 0, GL_TEXTURE_2D,
-                   landscape->near_ground.texture);
-    gl_draw_rectangle();
+    // The depth test keeps the costly shader from the pixels that the cheap one has filled.
+    glEnable(GL_DEPTH_TEST);
+    const GLuint programs[] = {landscape->sky, landscape->march};
+    for (int i = exact; i < 2; i++) {
+        glUseProgram(programs[i]);
+        gl_set_texture(programs[i], "near_ground", 0, GL_TEXTURE_2D,
+                       landscape->near_ground.texture);
+        gl_draw_rectangle();
+    }
+    glDisable(GL_DEPTH_TEST);
+    glClear(GL_DEPTH_BUFFER_BIT);
 }

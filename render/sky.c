@@ -8,8 +8,8 @@ enum { STEPS = 20 };
 
 static const float earth_radius = 6360, air_height = 8, haze_height = 1.2F;
 static const vec3s air_scattering = {{5.8e-3F, 13.5e-3F, 33.1e-3F}};
-static const vec3s ozone_absorption = {{2.0e-3F, 3.2e-3F, 0.2e-3F}}; // spread like the air
-static const float haze_scattering = 0.012F;
+static const vec3s ozone_absorption = {{2.2e-3F, 3.6e-3F, 0.1e-3F}}; // spread like the air
+static const float haze_scattering = 0.009F;
 
 // The length of sea-level air that lies between a point and the sun, after Chapman's function.
 static float column(float scale_height, float altitude, float sine) {
@@ -20,15 +20,16 @@ static float column(float scale_height, float altitude, float sine) {
 }
 
 static float transmittance(int colour, float air, float haze) {
-    return expf(-(air_scattering.raw[colour] + ozone_absorption.raw[colour]) * air -
-                1.1F * haze_scattering * haze);
+    return expf(-air_scattering.raw[colour] * air - haze_scattering * haze);
 }
 
 static vec3s sunlight_at(float altitude, float sine) {
     const float air = column(air_height, altitude, sine),
                 haze = column(haze_height, altitude, sine);
-    return (vec3s){
-        {transmittance(0, air, haze), transmittance(1, air, haze), transmittance(2, air, haze)}};
+    vec3s light;
+    for (int c = 0; c < 3; c++)
+        light.raw[c] = transmittance(c, air, haze) * expf(-ozone_absorption.raw[c] * air);
+    return light;
 }
 
 // What comes along a ray, where a white surface that faces the sun in space gives 1.
@@ -49,9 +50,10 @@ static vec3s radiance(vec3s ray, vec3s sun, vec3s glow) {
         const vec3s direct = sunlight_at(altitude, sun.y + distance * cosine / earth_radius);
         for (int c = 0; c < 3; c++) {
             const float by_air = air * air_scattering.raw[c], by_haze = haze * haze_scattering;
-            sum.raw[c] += transmittance(c, air_before + air / 2, haze_before + haze / 2) *
+            const float dimming = by_air + by_haze;
+            sum.raw[c] += transmittance(c, air_before, haze_before) * -expm1f(-dimming) / dimming *
                           (direct.raw[c] * (by_air * air_phase + by_haze * haze_phase) +
-                           glow.raw[c] * (by_air + by_haze));
+                           glow.raw[c] * dimming * (0.35F + 0.65F * expf(-4 * ray.y)));
         }
         air_before += air;
         haze_before += haze;
@@ -73,24 +75,25 @@ void sky_update(Sky *sky, float sun_pitch) {
     if (sun_pitch == sky->sun_pitch) return;
     sky->sun_pitch = sun_pitch;
     const vec3s sun = direction_at(0, sun_pitch);
-    const float cloud_altitude = 1.5F, exposure = 1.9F + 4.5F * expf(-sun_pitch / 6);
-    const vec3s glow =
-        glms_vec3_mul(sunlight_at(10, sun.y + 0.03F),
-                      glms_vec3_scale((vec3s){{0.5F, 0.8F, 1.3F}}, 0.03F + 0.05F * sun.y));
+    const float cloud_altitude = 1.5F;
+    const vec3s white_balance = {{0.93F, 1, 1.07F}};
+    const vec3s exposure = glms_vec3_scale(white_balance, 1.85F + 3.5F * expf(-sun_pitch / 6));
+    const vec3s dusk = {{0.016F, 0.022F, 0.048F}}, noon = {{0.13F, 0.19F, 0.28F}};
+    const vec3s glow = glms_vec3_lerp(dusk, noon, 1 - expf(-2.5F * sun.y));
     vec3s sum = {0};
     float weights = 0;
     for (int row = 0; row < SKY_ROWS; row++)
         for (int i = 0; i < SKY_COLUMNS; i++) {
             const float across = (float)i / (SKY_COLUMNS - 1), up = (float)row / (SKY_ROWS - 1);
             const vec3s ray = direction_at(glm_deg(2 * asinf(across)), glm_deg(asinf(up * up)));
-            const vec3s light = glms_vec3_scale(radiance(ray, sun, glow), exposure);
+            const vec3s light = glms_vec3_mul(radiance(ray, sun, glow), exposure);
             const float weight = up * up / sqrtf(1.02F - across * across);
             sky->table[row][i] = glms_vec4(light, 1);
             sum = glms_vec3_muladds(light, weight, sum);
             weights += weight;
         }
     sky->skylight = glms_vec3_divs(sum, weights);
-    sky->sunlight = glms_vec3_scale(sunlight_at(cloud_altitude, sun.y + 0.01F), exposure);
+    sky->sunlight = glms_vec3_mul(sunlight_at(cloud_altitude, sun.y), exposure);
     gl_edit(GL_TEXTURE_2D, sky->texture);
     glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32F, SKY_COLUMNS, SKY_ROWS, 0, GL_RGBA, GL_FLOAT,
                  sky->table);

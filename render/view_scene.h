@@ -17,7 +17,8 @@ enum { MOST_CLOUDS = 1000 };
 enum { MOST_WIND_SPEED = 20 }; // metres a second
 
 typedef struct {
-    const char *model; // a path, or NULL
+    const char *model;  // a path, or NULL
+    const char *solver; // the name of a scene of fluid/, or NULL
     uint64_t seed;
     size_t threads;
     Isa isa;

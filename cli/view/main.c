@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/view/options.h"
+#include "cli/view/bench.h"
 #include "cli/view/pictures.h"
 #include "infer/eddy.h"
 #include "render/headless.h"
@@ -24,7 +24,9 @@ static const Flag flags[] = {
      "25 a second; a PNG is the last, and a window then closes", .low = 1, .high = 1e6},
     {"size", "WxH", FLAG_TEXT, VIEW_OPTION(size), .help = "(default 1280x720; 640x360 for a GIF)"},
     {"quality", "fast|high|reference", FLAG_CHOICE, VIEW_OPTION(quality), .help = "(default fast)"},
-    {"clouds", "N", FLAG_COUNT, VIEW_OPTION(clouds), "(default 10)", .high = MOST_CLOUDS},
+    {"clouds", "N", FLAG_COUNT, VIEW_OPTION(clouds), "(default 60)", .high = MOST_CLOUDS},
+    {"solver", "cumulus|duct", FLAG_CHOICE, VIEW_OPTION(solver),
+     .help = "the flow of the clouds (default duct for a flat model, or else cumulus)"},
     {"dispersion", "X", FLAG_REAL, OPTION(dispersion),
      "of the x velocities (default 0.03 for a flat model, or else 1)", .high = 1},
     {"camera", "X,Y,Z,YAW,PITCH", FLAG_TEXT, VIEW_OPTION(camera),
@@ -35,6 +37,8 @@ static const Flag flags[] = {
     {"start", "SECONDS", FLAG_REAL, VIEW_OPTION(start), "let this much time pass first",
      .high = 86400},
     {"speed", "X", FLAG_REAL, VIEW_OPTION(speed), "of time in a file (default 1)", .high = 1000},
+    {"bench", NULL, FLAG_SWITCH, VIEW_OPTION(bench),
+     .help = "time the clouds beside the reference quality, with no display"},
     {"set", "NAME=VALUE", FLAG_LIST, OPTION(assignments),
      .help = "change a parameter of the scene's solver"},
     {0},
@@ -108,13 +112,14 @@ static bool set_stage(const ViewOptions *options, Stage *stage, Error *error) {
 static ViewSettings settings_of(const ViewOptions *options) {
     const Options *common = &options->common;
     return (ViewSettings){.model = common->arguments.count ? common->arguments.items[0] : NULL,
+                          .solver = options->solver,
                           .seed = common->train.seed,
                           .threads = common->train.threads,
                           .isa = common->train.isa,
                           .cuda = common->device && strcmp(common->device, "cuda") == 0,
                           .assignments = common->assignments.items,
                           .assignment_count = common->assignments.count,
-                          .clouds = or_else(options->clouds, 10),
+                          .clouds = or_else(options->clouds, 60),
                           .dispersion = (float)common->dispersion,
                           .notices = console_notices(common)};
 }
@@ -218,6 +223,15 @@ static bool run(const Options *common, Arena *arena, Error *error) {
     Stage trial = {0}; // so that a wrong call is refused before a window opens
     if (!scene || !read_size(options, &size, error) || !set_stage(options, &trial, error))
         return false;
+    if (options->bench) {
+        if (common->output || scene != view_scene_at(0) || options->camera || options->sun ||
+            options->wind || options->keys)
+            return FAIL_WRONG_CALL(error,
+                                   "--bench has its own scene and views, and writes no file");
+        return headless_open(arena, error) &&
+               bench_clouds(options, settings_of(options), trial.quality, size.width, size.height,
+                            error);
+    }
     if (common->output) {
         OutputFile *file = create_output(options, arena, error);
         Viewer *viewer =

@@ -7,7 +7,7 @@
 // The parser fills a flag's field by its offset from `common`, which must come first.
 typedef struct {
     Options common;
-    const char *scene, *size, *quality, *camera, *sun, *wind, *keys;
+    const char *scene, *solver, *size, *quality, *camera, *sun, *wind, *keys;
     size_t frames, clouds;
     double start, speed;
     bool bench;

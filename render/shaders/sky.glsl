@@ -13,5 +13,7 @@ vec3 sky_colour(vec3 ray) {
 // The share of a thing's colour that the air on the way replaces with the sky's.
 vec3 haze(vec3 ray, float distance) {
     float mean_height = eye.y + 0.5 * distance * ray.y;
-    return 1.0 - exp(-distance * vec3(2.6e-5, 3.2e-5, 4.4e-5) / (1.0 + max(mean_height, 0.0) / 2500.0));
+    float lit = mix(0.5, 1.0, smoothstep(0.0, 0.5, sun.y)); // a low sun hardly reaches the low air
+    vec3 density = lit * vec3(2.9e-5, 3.5e-5, 4.6e-5) / (1.0 + max(mean_height, 0.0) / 5000.0);
+    return 1.0 - exp(-distance * density * (1.0 + distance / 80000.0));
 }

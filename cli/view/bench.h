@@ -1,0 +1,12 @@
+#ifndef CLI_VIEW_BENCH_H
+#define CLI_VIEW_BENCH_H
+
+#include "cli/view/options.h"
+#include "render/view_scene.h"
+
+// Prints the published table: 1 and 10 clouds from near, middle and far, each beside the reference.
+// --clouds gives another number in their place. Needs a current context.
+bool bench_clouds(const ViewOptions *options, ViewSettings settings, Quality quality, int width,
+                  int height, Error *error);
+
+#endif

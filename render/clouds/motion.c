@@ -1,0 +1,271 @@
+#include "render/clouds/motion.h"
+
+#include "base/team.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { AXES = 3, USUAL_SPHERES = 35, MOST_ASSIGNMENTS = 64 };
+
+static void release(void *context) {
+    Motion *motion = context;
+    eddy_stream_free(motion->stream);
+}
+
+static void release_model(void *model) {
+    eddy_model_free(model);
+}
+
+static bool load_model(Motion *motion, Arena *arena, const char *path, Error *error) {
+    eddy_error cause;
+    eddy_model *model = eddy_load(path, eddy_default_load_options(), &cause);
+    if (!model) return FAIL(error, "%s", cause.message);
+    if (!arena_adopt(arena, model, release_model)) return FAIL_NO_MEMORY(error);
+    motion->model = model;
+    const eddy_model_info info = eddy_info(model);
+    if (!info.particles) return FAIL(error, "%s is a model of a series, not of particles", path);
+    if (info.targets != AXES) return FAIL(error, "%s does not move particles in 3-D", path);
+    return !info.controls || info.controls == AXES ||
+           FAIL(error, "%s takes %zu controls, and the viewer has only a wind of 3", path,
+                info.controls);
+}
+
+// The user's assignments come last, and so win.
+static bool configure_solver(Motion *motion, Error *error) {
+    const ViewSettings *settings = &motion->settings;
+    const eddy_model_info info = motion->model ? eddy_info(motion->model) : (eddy_model_info){0};
+    const bool flat = motion->model && !info.per_particle;
+    const char *name = settings->solver ? settings->solver : flat ? "duct" : "cumulus";
+    const size_t spheres = flat ? size_min(info.particles, MOST_SPHERES) : USUAL_SPHERES;
+    char texts[3][48];
+    const char *assignments[MOST_ASSIGNMENTS] = {texts[0], texts[1], texts[2]};
+    snprintf(texts[0], sizeof texts[0], "min_spheres=%zu", spheres);
+    snprintf(texts[1], sizeof texts[1], "max_spheres=%zu", spheres);
+    snprintf(texts[2], sizeof texts[2], "dt=%.9g", info.dt > 0 ? info.dt : 0.4);
+    size_t count = COUNT_OF(texts);
+    if (count + settings->assignment_count > MOST_ASSIGNMENTS)
+        return FAIL_WRONG_CALL(error, "--set is given too often");
+    for (size_t i = 0; i < settings->assignment_count; i++)
+        assignments[count++] = settings->assignments[i];
+    const Scene *scene = scene_find(name, error);
+    if (!scene || !scene_configure(&motion->solver, scene, assignments, count, error)) return false;
+
+    if (motion->solver.most_spheres > (flat ? spheres : MOST_SPHERES))
+        return FAIL_WRONG_CALL(error, "a cloud has at most %zu spheres here",
+                               flat ? spheres : MOST_SPHERES);
+    if (info.dt > 0 && fabs(motion->solver.dt / info.dt - 1) > 1e-6)
+        return FAIL_WRONG_CALL(error, "dt must be the model's, %g", info.dt);
+    motion->along_x = strcmp(name, "duct") == 0 || (motion->model && !info.controls);
+    motion->dispersion = !isnan(settings->dispersion) ? settings->dispersion
+                         : flat || motion->along_x    ? 0.03F
+                                                      : 1;
+    if (motion->model && !info.controls)
+        notice(settings->notices, "%s takes no wind, so only the wind's direction steers it",
+               settings->model);
+    return true;
+}
+
+Motion *motion_create(Arena *arena, const ViewSettings *settings, Error *error) {
+    Motion *motion = ARENA_NEW(arena, Motion);
+    if (!arena_check(arena, error)) return NULL;
+    motion->settings = *settings;
+    if (settings->model && !load_model(motion, arena, settings->model, error)) return NULL;
+    arena_adopt(arena, motion, release);
+    return arena_check(arena, error) && configure_solver(motion, error) ? motion : NULL;
+}
+
+// A stream's options are fixed, so its runs move to a new one when they have to change.
+static bool renew_stream(Motion *motion, size_t runs, Error *error) {
+    eddy_stream_options options = eddy_default_stream_options();
+    options.runs = runs;
+    options.threads = motion->settings.threads;
+    options.dispersion = motion->dispersion;
+    if (eddy_info(motion->model).per_particle) options.particles = motion->solver.most_spheres;
+    eddy_error cause;
+    eddy_stream *stream = eddy_stream_create(motion->model, options, &cause);
+    if (!stream) return FAIL(error, "%s", cause.message);
+    const size_t size = eddy_stream_state_size(stream);
+    void *state = malloc(size);
+    for (size_t run = 0; state && run < size_min(runs, motion->stream_options.runs); run++) {
+        eddy_stream_save(motion->stream, run, state);
+        eddy_stream_restore(stream, run, state, size);
+    }
+    if (!state) return eddy_stream_free(stream), FAIL_NO_MEMORY(error);
+    free(state);
+    eddy_stream_free(motion->stream);
+    motion->stream = stream;
+    motion->stream_options = options;
+    return true;
+}
+
+static vec3s mean_of(const vec3s *vectors, size_t count) {
+    vec3s sum = {0};
+    for (size_t i = 0; i < count; i++)
+        sum = glms_vec3_add(sum, vectors[i]);
+    return glms_vec3_divs(sum, (float)count);
+}
+
+// The duct's control is a force, and the published 0.2 stands for a wind of 0.4.
+static vec3s control_for(const Motion *motion, vec3s wind) {
+    if (!motion->along_x) return wind;
+    const bool duct = strcmp(motion->solver.scene->name, "duct") == 0;
+    return (vec3s){{glms_vec3_norm(wind) * (duct ? 0.5F : 1), 0, 0}};
+}
+
+static void take_solver_velocities(const Motion *motion, Path *path) {
+    const float returning = 0.1F; // the share of the surplus that goes in unit time
+    memcpy(path->velocity, simulation_row(path->simulation).velocity, path->count * sizeof(vec3s));
+    const float mean = mean_of(path->velocity, path->count).x;
+    for (size_t i = 0; i < path->count; i++) {
+        path->velocity[i].x = mean + motion->dispersion * (path->velocity[i].x - mean);
+        path->velocity[i] = glms_vec3_muladds(path->surplus[i], -returning, path->velocity[i]);
+        path->surplus[i] = glms_vec3_scale(path->surplus[i], 1 - returning * motion->solver.dt);
+    }
+}
+
+Path *path_create(Motion *motion, size_t number, vec3s wind, Error *error) {
+    Arena arena = {0};
+    Path *path = ARENA_NEW(&arena, Path);
+    Simulation *simulation =
+        simulation_create(&arena, &motion->solver, motion->settings.isa, error);
+    if (!path || !simulation) return arena_free(&arena), NULL;
+    wind = control_for(motion, wind);
+    simulation_start_in(simulation, motion->settings.seed, number, wind.raw);
+    const SceneRow row = simulation_row(simulation);
+    *path = (Path){.count = row.count, .arena = arena, .simulation = simulation, .run = -1};
+    memcpy(path->position, row.position, row.count * sizeof(vec3s));
+    memcpy(path->radius, row.radius, row.count * sizeof(float));
+    take_solver_velocities(motion, path);
+    return path;
+}
+
+static void leave_stream(Motion *motion, Path *path) {
+    if (path->run >= 0) eddy_group_remove(motion->stream, (size_t)path->run);
+    path->run = -1;
+    path->seed_steps = 0;
+}
+
+void path_free(Motion *motion, Path *path) {
+    if (!path) return;
+    leave_stream(motion, path);
+    Arena arena = path->arena;
+    arena_free(&arena);
+}
+
+// The solver has stood still meanwhile, so its spheres are not where the model left them.
+static void hand_to_solver(Motion *motion, Path *path) {
+    if (!path->seed_steps) {
+        memcpy(path->surplus, simulation_row(path->simulation).position,
+               path->count * sizeof(vec3s));
+        for (size_t i = 0; i < path->count; i++)
+            path->surplus[i] = glms_vec3_sub(path->position[i], path->surplus[i]);
+        const vec3s shift = mean_of(path->surplus, path->count);
+        for (size_t i = 0; i < path->count; i++)
+            path->surplus[i] = glms_vec3_sub(path->surplus[i], shift);
+    }
+    leave_stream(motion, path);
+}
+
+bool path_assign(Motion *motion, Path *path, bool to_model, Error *error) {
+    if (path->failed || to_model == (path->run >= 0)) return true;
+    if (!to_model) return hand_to_solver(motion, path), true;
+    // A flat model pays for empty runs too, so the stream grows by little.
+    const size_t runs = motion->stream_options.runs;
+    path->run = runs ? eddy_group_add(motion->stream, path->count, NULL, NULL) : -1;
+    if (path->run < 0) {
+        if (!renew_stream(motion, runs + 1 + runs / 8, error)) return false;
+        path->run = eddy_group_add(motion->stream, path->count, NULL, NULL);
+    }
+    path->seed_steps = SEED_STEPS;
+    return true;
+}
+
+vec3s path_position(const Motion *motion, const Path *path, size_t sphere, float share) {
+    return glms_vec3_muladds(path->velocity[sphere], share * motion->solver.dt,
+                             path->position[sphere]);
+}
+
+vec3s path_drift(const Motion *motion, const Path *path, float share) {
+    return glms_vec3_scale(mean_of(path->velocity, path->count), share * motion->solver.dt);
+}
+
+vec3s path_middle(const Path *path) {
+    return mean_of(path->position, path->count);
+}
+
+static bool step_model(Motion *motion, Path *const *paths, size_t count, vec3s control,
+                       Error *error) {
+    size_t runs = 0;
+    for (size_t i = 0; i < count; i++)
+        runs = size_max(runs, (size_t)(paths[i]->run + 1));
+    if (!runs) return true;
+    if ((motion->dispersion != motion->stream_options.dispersion ||
+         runs < motion->stream_options.runs / 2) &&
+        !renew_stream(motion, runs, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const Path *path = paths[i];
+        if (path->run < 0) continue;
+        if (path->seed_steps)
+            eddy_stream_observe(motion->stream, (size_t)path->run,
+                                simulation_row(path->simulation).velocity,
+                                (const float *)path->position);
+        eddy_stream_control(motion->stream, (size_t)path->run, control.raw);
+    }
+    eddy_stream_advance(motion->stream);
+    return true;
+}
+
+static void take_model_velocities(Motion *motion, Path *path) {
+    const float absurd_speed = 100;
+    eddy_stream_targets(motion->stream, (size_t)path->run, (float *)path->velocity);
+    for (size_t i = 0; i < path->count; i++)
+        path->failed |= !(glms_vec3_norm(path->velocity[i]) < absurd_speed);
+    if (!path->failed) return;
+    memset(path->velocity, 0, sizeof path->velocity);
+    leave_stream(motion, path);
+}
+
+typedef struct {
+    Motion *motion;
+    Path *const *paths;
+    size_t count;
+    vec3s control;
+    Error *error;
+    bool failed;
+} StepJob;
+
+static bool follows_solver(const Path *path) {
+    return !path->failed && (path->run < 0 || path->seed_steps);
+}
+
+static void step_solvers(void *context, Team team) {
+    StepJob *job = context;
+    for (size_t i = team.rank; i < job->count; i += team.size) {
+        Path *path = job->paths[i];
+        if (!follows_solver(path)) continue;
+        Error error;
+        simulation_steer(path->simulation, job->control.raw);
+        if (simulation_step(path->simulation, &error))
+            take_solver_velocities(job->motion, path);
+        else if (!__atomic_test_and_set(&job->failed, __ATOMIC_RELAXED))
+            *job->error = error;
+    }
+}
+
+bool motion_step(Motion *motion, Path *const *paths, size_t count, vec3s wind, Error *error) {
+    StepJob job = {motion, paths, count, control_for(motion, wind), error};
+    if (!step_model(motion, paths, count, job.control, error)) return false;
+    size_t solvers = 0;
+    for (size_t i = 0; i < count; i++) {
+        Path *path = paths[i];
+        for (size_t sphere = 0; sphere < path->count; sphere++)
+            path->position[sphere] = path_position(motion, path, sphere, 1);
+        if (path->seed_steps) path->seed_steps--;
+        if (path->run >= 0 && !path->seed_steps) take_model_velocities(motion, path);
+        solvers += follows_solver(path);
+    }
+    team_run(size_clamp(solvers, 1, motion->settings.threads), step_solvers, &job);
+    return !job.failed;
+}

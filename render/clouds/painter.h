@@ -1,0 +1,15 @@
+// Draws clouds, their shadows, and the landscape behind them.
+#ifndef RENDER_CLOUDS_PAINTER_H
+#define RENDER_CLOUDS_PAINTER_H
+
+#include "render/clouds/volumes.h"
+
+typedef struct Painter Painter;
+
+Painter *painter_create(Arena *arena, Error *error);
+void painter_draw(Painter *painter, const Volumes *volumes, Stage *stage);
+
+// The clouds' opacity in each pixel of the last frame, top row first.
+void painter_read_opacity(const Painter *painter, float *opacity);
+
+#endif

@@ -1,0 +1,46 @@
+// The yardstick, marched the published way: fixed steps through the spheres, each step lit.
+#include "render/clouds/shading.glsl"
+
+layout(std140) uniform Balls {
+    vec4 balls[256];
+};
+uniform int ball_count;
+
+out vec4 colour;
+
+const float NEVER = 1e9;
+
+// The first stretch of the ray after `t` that is inside a ball.
+vec2 next_stretch(vec3 from, vec3 ray, float t) {
+    vec2 first = vec2(NEVER);
+    for (int i = 0; i < ball_count; i++) {
+        vec3 offset = balls[i].xyz - from;
+        float middle = dot(offset, ray);
+        vec3 aside = offset - middle * ray;
+        float square = balls[i].w * balls[i].w - dot(aside, aside), half_chord = sqrt(max(square, 0.0));
+        vec2 hit = vec2(max(middle - half_chord, t), middle + half_chord);
+        if (square > 0.0 && hit.y > t && (hit.x < first.x || (hit.x == first.x && hit.y > first.y)))
+            first = hit;
+    }
+    return first;
+}
+
+void main() {
+    vec3 ray = pixel_ray(), from = (eye - place) / scale, phase = phases(ray), gathered = vec3(0.0);
+    vec2 span = cross_box(from, ray);
+    float t = span.x, clear = 1.0, distance = 0.0;
+    while (t < span.y) {
+        vec2 stretch = next_stretch(from, ray, t);
+        for (t = max(t, STEP * ceil(stretch.x / STEP)); t < min(stretch.y, span.y); t += STEP) {
+            vec3 point = from + t * ray;
+            float surface = surface_distance(point, puff_distance(point), large_billows(point), small_billows(point));
+            float density = extinction * solidity(surface, softness(point, t));
+            if (density == 0.0) continue;
+            float stopped = clear * (1.0 - exp(-density * STEP));
+            gathered += stopped * shade(point, phase, t);
+            distance += stopped * t;
+            clear -= stopped;
+        }
+    }
+    colour = through_haze(gathered, 1.0 - clear, ray, distance / max(1.0 - clear, 1e-6));
+}
