@@ -2,6 +2,7 @@
 #ifndef RENDER_VIEW_SCENE_H
 #define RENDER_VIEW_SCENE_H
 
+#include "base/device.h"
 #include "base/isa.h"
 #include "render/camera.h"
 #include "render/landscape.h"
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t seed;
     size_t threads;
     Isa isa;
+    const Device *device; // NULL for the CPU
     bool cuda;
     const char *const *assignments; // NAME=VALUE, for the scene's solver
     size_t assignment_count;

@@ -59,7 +59,7 @@ static Ball puff_of(const Cloud *cloud, const vec3s *centres, size_t sphere) {
     Ball puff = {centre.x * inwards, tallest * tanhf(height / tallest), centre.z * inwards,
                  cloud->radii[sphere] * (0.58F + 0.4F * thriving) * (0.6F + 0.4F * cloud->vigour)};
     puff.radius /= 1 + puff.y / 25 + out * inwards / 45;
-    const float room = fminf(0.5F * BOX_WIDTH - out * inwards, BOX_HEIGHT - BOX_BELOW - puff.y);
+    const float room = fminf(BOX_REACH - out * inwards, BOX_HEIGHT - BOX_BELOW - puff.y);
     puff.radius = fminf(puff.radius, (room - SHAPE_MARGIN) / bud_reach);
     return puff;
 }
@@ -77,29 +77,25 @@ static Ball bud_of(Ball puff, RandomKey key, int bud) {
                   size * puff.radius};
 }
 
-static float coordinate(int voxel, float low) {
-    return low + ((float)voxel + 0.5F) / FINENESS;
-}
-
 static int voxel_at(float place, float low, int count) {
     return (int)glm_clamp(FINENESS * (place - low) + 0.5F, 0, (float)count);
 }
 
-// Lowers the distances within `reach` of a ball's surface.
-static void add_ball(float *distances, Ball ball, float reach) {
-    const float side = -0.5F * BOX_WIDTH, floor = -BOX_BELOW, far = ball.radius + reach;
+// Lowers the distances near a ball. Rows go in fours, for the vector units.
+static void add_ball(float *distances, Ball ball) {
+    const float side = -BOX_REACH, floor = -BOX_BELOW, far = ball.radius + SHAPE_FARTHEST;
     const int left = voxel_at(ball.x - far, side, SHAPE_WIDTH) & ~3;
     const int right = (voxel_at(ball.x + far, side, SHAPE_WIDTH) + 3) & ~3;
     const int top = voxel_at(ball.y + far, floor, SHAPE_HEIGHT);
     const int back = voxel_at(ball.z + far, side, SHAPE_WIDTH);
     for (int k = voxel_at(ball.z - far, side, SHAPE_WIDTH); k < back; k++)
         for (int j = voxel_at(ball.y - far, floor, SHAPE_HEIGHT); j < top; j++) {
-            const float y = coordinate(j, floor) - ball.y, z = coordinate(k, side) - ball.z;
+            const float y = shape_height(j) - ball.y, z = shape_across(k) - ball.z;
             const float across = y * y + z * z;
             if (across > far * far) continue;
             float *row = distances + (ptrdiff_t)(k * SHAPE_HEIGHT + j) * SHAPE_WIDTH;
             for (int i = left; i < right; i++) {
-                const float x = coordinate(i, side) - ball.x;
+                const float x = shape_across(i) - ball.x;
                 const float distance = sqrtf(x * x + across) - ball.radius;
                 row[i] = distance < row[i] ? distance : row[i];
             }
@@ -114,11 +110,11 @@ static Ball root_of(Ball puff) {
 
 static void add_puff(LightTask *task, float *distances, Ball puff, RandomKey key) {
     for (int bud = 0; bud < BUDS; bud++)
-        add_ball(distances, bud_of(puff, key, bud), SHAPE_FARTHEST);
+        add_ball(distances, bud_of(puff, key, bud));
     task->balls[task->ball_count++] =
         (Ball){puff.x, puff.y, puff.z, bud_reach * puff.radius + SHAPE_MARGIN};
     puff.radius *= 0.92F;
-    add_ball(distances, puff, SHAPE_FARTHEST);
+    add_ball(distances, puff);
 }
 
 Extent shape_cloud(const Cloud *cloud, LightTask *task, float *work) {
@@ -139,11 +135,8 @@ Extent shape_cloud(const Cloud *cloud, LightTask *task, float *work) {
         bounds.low = glms_vec3_minv(bounds.low, glms_vec3_subs(centre, ball->radius));
         bounds.high = glms_vec3_maxv(bounds.high, glms_vec3_adds(centre, ball->radius));
     }
-    for (size_t i = 0; i < SHAPE_VOXELS; i++) {
-        const int level =
-            (int)((work[i] - SHAPE_DEEPEST) * (255 / (SHAPE_FARTHEST - SHAPE_DEEPEST)) + 0.5F);
-        task->shape[i] = (uint8_t)(level > 0 ? level : 0);
-    }
+    for (size_t i = 0; i < SHAPE_VOXELS; i++)
+        task->shape[i] = shape_byte(work[i]);
     bounds.low.y = -SHAPE_MARGIN;
     return bounds;
 }

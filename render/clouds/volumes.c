@@ -1,7 +1,9 @@
 #include "render/clouds/volumes.h"
 
 #include "base/team.h"
+#include "render/clouds/light_table.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,11 +33,16 @@ struct Volumes {
     Arena *arena;
     size_t threads;
     Workspace *workspaces; // one for each thread
+    const LightTable *table;
+    CardLight *card; // NULL on the CPU
+    pthread_mutex_t card_lock;
 
     const Weather *weather;
     vec3s sun;
     Renewal due[CLOUD_SLOTS];
     size_t due_count;
+    Error *error;
+    bool failed;
 };
 
 Volumes *volumes_create(Arena *arena, const ViewSettings *settings, Error *error) {
@@ -46,7 +53,11 @@ Volumes *volumes_create(Arena *arena, const ViewSettings *settings, Error *error
     volumes->arena = arena;
     volumes->threads = threads;
     volumes->workspaces = workspaces;
-    return volumes;
+    if (!settings->device) return volumes;
+    volumes->card_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    volumes->table = device_table(settings->device, "eddy_cuda_light", error);
+    if (volumes->table) volumes->card = volumes->table->create(arena, settings->device, error);
+    return volumes->card ? volumes : NULL;
 }
 
 // The ball around `later` that holds `earlier` too.
@@ -77,6 +88,17 @@ static void push_moment(Volume *volume, const Workspace *work, Extent bounds) {
     store->bounds = bounds;
 }
 
+static void compute_light(Volumes *volumes, Workspace *work) {
+    if (!volumes->card) {
+        light_voxels(&work->task, work->light);
+        return;
+    }
+    pthread_mutex_lock(&volumes->card_lock);
+    if (!volumes->table->compute(volumes->card, &work->task, work->light, volumes->error))
+        volumes->failed = true;
+    pthread_mutex_unlock(&volumes->card_lock);
+}
+
 static void renew(void *context, Team team) {
     Volumes *volumes = context;
     Workspace *work = &volumes->workspaces[team.rank];
@@ -87,8 +109,7 @@ static void renew(void *context, Team team) {
         Cloud cloud;
         weather_cloud(volumes->weather, renewal.slot, &cloud);
         const Extent bounds = shape_cloud(&cloud, &work->task, work->distances);
-        for (int voxel = 0; voxel < LIGHT_VOXELS; voxel++)
-            work->light[voxel] = voxel_light(&work->task, voxel);
+        compute_light(volumes, work);
         push_moment(volume, work, bounds);
         if (renewal.afresh) push_moment(volume, work, bounds);
         volume->store->sun = volumes->sun;
@@ -122,7 +143,7 @@ static bool furnish(Volume *volume, Arena *arena, Error *error) {
 // the camera, and shorter while the sun moves or the cloud forms or dissolves.
 static float period_of(const Volume *volume, const Stage *stage, vec3s sun) {
     const vec3s offset = glms_vec3_sub(volume->place, stage->camera.position);
-    const float radii = glms_vec3_norm(offset) / (0.5F * BOX_WIDTH * volume->scale);
+    const float radii = glms_vec3_norm(offset) / (BOX_REACH * volume->scale);
     const bool behind = radii > 2 && glms_vec3_dot(offset, camera_axes(&stage->camera).forward) < 0;
     const bool hurried = !glms_vec3_eqv(sun, volume->store->sun);
     return glm_clamp(radii / 4, 0.8F, 4) * (behind ? 2.0F : 1) * (hurried ? 0.2F : 1);
@@ -142,6 +163,7 @@ bool volumes_update(Volumes *volumes, const Weather *weather, const Stage *stage
     volumes->weather = weather;
     volumes->sun = stage_sun(stage);
     volumes->due_count = 0;
+    volumes->error = error;
     for (size_t slot = 0; slot < CLOUD_SLOTS; slot++) {
         Volume *volume = &volumes->slots[slot];
         Cloud cloud;
@@ -161,6 +183,7 @@ bool volumes_update(Volumes *volumes, const Weather *weather, const Stage *stage
         volume->blend = afresh ? random_uniform(cloud.looks, LOOK_PHASE) : volume->blend - 1;
     }
     team_run(size_clamp(volumes->due_count, 1, volumes->threads), renew, volumes);
+    if (volumes->failed) return false;
     for (size_t i = 0; i < volumes->due_count; i++)
         upload(&volumes->slots[volumes->due[i].slot]);
     return true;

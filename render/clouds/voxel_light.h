@@ -1,23 +1,28 @@
 // The light at one voxel of a cloud. The CPU and the CUDA kernel both compile this.
+//
+// A voxel keeps the depth of cloud between it and the sun. Both the direct light and the light that
+// is scattered forwards along the way follow from that in closed form, as shading.glsl has it.
 #ifndef RENDER_CLOUDS_VOXEL_LIGHT_H
 #define RENDER_CLOUDS_VOXEL_LIGHT_H
 
-#include <math.h>
-#include <stdint.h>
+#include "base/sizes.h"
 
-#ifdef __CUDACC__
-#define VOXEL_FUNCTION static __host__ __device__ inline
-#else
-#define VOXEL_FUNCTION static inline
-#endif
+#include <math.h>
 
 // A cloud lives in a box of its own units, with the base at y = 0. Light has a voxel for each unit,
 // and shape has FINENESS along each. render/clouds/volume.glsl has the same numbers.
-enum { BOX_WIDTH = 32, BOX_HEIGHT = 20, BOX_BELOW = 1, FINENESS = 2 };
-enum { SHAPE_WIDTH = FINENESS * BOX_WIDTH, SHAPE_HEIGHT = FINENESS * BOX_HEIGHT };
-enum { LIGHT_VOXELS = BOX_WIDTH * BOX_HEIGHT * BOX_WIDTH };
-enum { SHAPE_VOXELS = SHAPE_WIDTH * SHAPE_HEIGHT * SHAPE_WIDTH };
-enum { MOST_BALLS = 256 };
+enum {
+    BOX_REACH = 16,
+    BOX_WIDTH = 2 * BOX_REACH,
+    BOX_HEIGHT = 20,
+    BOX_BELOW = 1,
+    FINENESS = 2,
+    SHAPE_WIDTH = FINENESS * BOX_WIDTH,
+    SHAPE_HEIGHT = FINENESS * BOX_HEIGHT,
+    LIGHT_VOXELS = BOX_WIDTH * BOX_HEIGHT * BOX_WIDTH,
+    SHAPE_VOXELS = SHAPE_WIDTH * SHAPE_HEIGHT * SHAPE_WIDTH,
+    MOST_BALLS = 256
+};
 
 // A shape's byte is the signed distance from the surface, from SHAPE_DEEPEST to SHAPE_FARTHEST.
 #define SHAPE_DEEPEST (-1.5F)
@@ -47,8 +52,8 @@ typedef struct {
 
 // No-duplicate tracing: the stretches of a ray that are inside any ball, in order and merged, so
 // that none is marched twice. `way` is a unit vector. Gives their number.
-VOXEL_FUNCTION int trace_balls(const Ball *balls, int ball_count, const float from[3],
-                               const float way[3], Interval intervals[MOST_BALLS]) {
+static inline GPU_TOO int trace_balls(const Ball *balls, int ball_count, const float from[3],
+                                      const float way[3], Interval intervals[MOST_BALLS]) {
     int count = 0;
     for (const Ball *ball = balls; ball < balls + ball_count; ball++) {
         const float x = ball->x - from[0], y = ball->y - from[1], z = ball->z - from[2];
@@ -74,10 +79,27 @@ VOXEL_FUNCTION int trace_balls(const Ball *balls, int ball_count, const float fr
     return merged;
 }
 
+// Where the shape's voxels lie along x or z, and along y.
+static inline float shape_across(int voxel) {
+    return ((float)voxel + 0.5F) / (float)FINENESS - (float)BOX_REACH;
+}
+
+static inline float shape_height(int voxel) {
+    return ((float)voxel + 0.5F) / (float)FINENESS - (float)BOX_BELOW;
+}
+
+// For a distance of at most SHAPE_FARTHEST.
+static inline uint8_t shape_byte(float distance) {
+    const int level =
+        (int)((distance - SHAPE_DEEPEST) * (255 / (SHAPE_FARTHEST - SHAPE_DEEPEST)) + 0.5F);
+    return (uint8_t)(level > 0 ? level : 0);
+}
+
 // From the nearest voxel.
-VOXEL_FUNCTION float shape_distance(const uint8_t *shape, float x, float y, float z) {
-    const int i = (int)(FINENESS * (x + 0.5F * BOX_WIDTH)), j = (int)(FINENESS * (y + BOX_BELOW));
-    const int k = (int)(FINENESS * (z + 0.5F * BOX_WIDTH));
+static inline GPU_TOO float shape_distance(const uint8_t *shape, float x, float y, float z) {
+    const float fineness = FINENESS, reach = BOX_REACH, below = BOX_BELOW;
+    const int i = (int)(fineness * (x + reach)), j = (int)(fineness * (y + below));
+    const int k = (int)(fineness * (z + reach));
     if ((unsigned)i >= SHAPE_WIDTH || (unsigned)j >= SHAPE_HEIGHT || (unsigned)k >= SHAPE_WIDTH)
         return SHAPE_FARTHEST;
     return SHAPE_DEEPEST + (SHAPE_FARTHEST - SHAPE_DEEPEST) / 255 *
@@ -85,7 +107,8 @@ VOXEL_FUNCTION float shape_distance(const uint8_t *shape, float x, float y, floa
 }
 
 // The length of solid cloud along a ray.
-VOXEL_FUNCTION float cloud_depth(const LightTask *task, const float from[3], const float way[3]) {
+static inline GPU_TOO float cloud_depth(const LightTask *task, const float from[3],
+                                        const float way[3]) {
     const float longest_step = 0.7F;
     Interval intervals[MOST_BALLS];
     const int count = trace_balls(task->balls, task->ball_count, from, way, intervals);
@@ -104,15 +127,15 @@ VOXEL_FUNCTION float cloud_depth(const LightTask *task, const float from[3], con
     return depth;
 }
 
-VOXEL_FUNCTION uint8_t depth_byte(float depth) {
-    return depth < LIGHT_DEEPEST ? (uint8_t)(255 * sqrtf(depth / LIGHT_DEEPEST) + 0.5F) : 255;
+static inline GPU_TOO uint8_t depth_byte(float depth) {
+    return depth < LIGHT_DEEPEST ? (uint8_t)lrintf(255 * sqrtf(depth / LIGHT_DEEPEST)) : 255;
 }
 
-VOXEL_FUNCTION VoxelLight voxel_light(const LightTask *task, int index) {
+static inline GPU_TOO VoxelLight voxel_light(const LightTask *task, int index) {
     const int i = index % BOX_WIDTH, j = index / BOX_WIDTH % BOX_HEIGHT;
     const int k = index / (BOX_WIDTH * BOX_HEIGHT);
-    const float centre[3] = {(float)i + 0.5F - 0.5F * BOX_WIDTH, (float)j + 0.5F - BOX_BELOW,
-                             (float)k + 0.5F - 0.5F * BOX_WIDTH};
+    const float centre[3] = {(float)(i - BOX_REACH) + 0.5F, (float)(j - BOX_BELOW) + 0.5F,
+                             (float)(k - BOX_REACH) + 0.5F};
     const float up[3] = {0, 1, 0};
     VoxelLight light = {0, 0};
     if (shape_distance(task->shape, centre[0], centre[1], centre[2]) > SHAPE_FARTHEST - 0.05F)
@@ -120,6 +143,11 @@ VOXEL_FUNCTION VoxelLight voxel_light(const LightTask *task, int index) {
     light.sun = depth_byte(cloud_depth(task, centre, task->sun));
     light.sky = depth_byte(cloud_depth(task, centre, up));
     return light;
+}
+
+static inline void light_voxels(const LightTask *task, VoxelLight light[LIGHT_VOXELS]) {
+    for (int i = 0; i < LIGHT_VOXELS; i++)
+        light[i] = voxel_light(task, i);
 }
 
 #endif
