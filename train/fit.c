@@ -88,7 +88,7 @@ static void take_tally(Loop *loop, const Tally *tally) {
 }
 
 static bool save_if_due(Loop *loop, Error *error) {
-    if (!loop->saving_is_due) return true;
+    if (!loop->saving_is_due || !loop->fit->keeper.save) return true;
     loop->saving_is_due = false;
     const Fit *fit = loop->fit;
     Arena arena = {0};

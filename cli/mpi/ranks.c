@@ -51,12 +51,12 @@ static void leave(int status, void (*report)(void *), void *context) {
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, leaving, &request);
     const double deadline = status ? clock_seconds() + PATIENCE_SECONDS : INFINITY;
-    // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test completes the request
     while (MPI_Test(&request, &all_here, MPI_STATUS_IGNORE),
            !all_here && clock_seconds() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     if (!all_here || first_failed == (int)ranks.rank) report(context);
     if (!all_here) MPI_Abort(MPI_COMM_WORLD, status);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_Finalize();
 }
 
