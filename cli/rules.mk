@@ -1,4 +1,4 @@
-# The manual pages and bash completion, which the programs print from their own flag tables.
+# What is handed out: the source archive, and manual pages and bash completion from the flag tables.
 SHARE = $(DESTDIR)$(PREFIX)/share
 
 install:: all
@@ -9,3 +9,11 @@ install:: all
 	done
 	install -D -m 644 -t $(SHARE)/doc/eddy README.md LICENSE
 	cp -r docs $(SHARE)/doc/eddy
+
+.PHONY: dist
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=eddy-$(VERSION)/ -o $(BUILD)/eddy-$(VERSION).tar.gz HEAD
+
+help::
+	@echo "make dist     pack the last commit as $(BUILD)/eddy-$(VERSION).tar.gz"

@@ -80,6 +80,17 @@ static ScratchSize lay_out_network(Space *space, eddy_stream *stream, Isa isa) {
     return scratch;
 }
 
+// Threads take some microseconds to start and to meet, so a small step is faster on fewer.
+static size_t useful_threads(const eddy_stream *stream) {
+    enum { WORK_FOR_A_THREAD = 400000, ROWS_TO_READ_WEIGHTS = 2 };
+    const Model *model = &stream->model;
+    const size_t items = is_per_particle(&model->schema) ? model->schema.particles : 1;
+    const size_t rows = size_product(size_product(stream->runs, items), size_max(model->window, 1));
+    const size_t weights = model->network.size + model->schema.targets * model->linear.stride;
+    const size_t work = size_product(weights, size_sum(rows, ROWS_TO_READ_WEIGHTS));
+    return size_clamp(work / WORK_FOR_A_THREAD, 1, stream->threads);
+}
+
 static ScratchSize lay_out(Space *space, eddy_stream *stream, const eddy_model *model,
                            eddy_stream_options options) {
     stream->model = model->model;
@@ -131,5 +142,6 @@ eddy_stream *eddy_stream_init(const eddy_model *model, eddy_stream_options optio
     for (size_t thread = 0; thread < options.threads; thread++)
         stream->workers[thread].scratch =
             (Scratch){space_floats(&space, lines * PANEL), lines * PANEL};
+    if (stream->threads > 1) stream->threads = useful_threads(stream);
     return stream;
 }

@@ -1,5 +1,5 @@
 // All that an unfinished training needs to go on, as one safetensors file. What follows from the
-// data alone, such as scaling and the linear path, is worked out again. docs/models.md has the
+// data alone, such as scaling and the linear path, is worked out again. docs/long-jobs.md has the
 // format.
 #ifndef TRAIN_CHECKPOINT_H
 #define TRAIN_CHECKPOINT_H

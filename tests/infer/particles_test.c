@@ -25,6 +25,7 @@ static eddy_stream *open_stream(size_t runs, size_t threads, long window, size_t
     eddy_stream *stream = stream_create(
         &arena, &model, (eddy_stream_options){runs, threads, window, 1, particles}, &error);
     assert_ok(stream);
+    if (stream) stream->threads = threads; // even where fewer would be faster
     return stream;
 }
 

@@ -1,4 +1,4 @@
-#include "infer/runtime.h"
+#include "infer/stream.h"
 #include "tests/infer/golden.h"
 #include "tests/nn/reference.h"
 #include "tests/support/test.h"
@@ -17,6 +17,7 @@ static eddy_stream *open_stream(const Model *model, Isa isa, eddy_stream_options
     const eddy_model handle = eddy_borrow(model, isa);
     eddy_stream *stream = stream_create(&arena, &handle, options, &error);
     assert_ok(stream);
+    if (stream) stream->threads = options.threads; // even where fewer would be faster
     return stream;
 }
 
