@@ -21,7 +21,8 @@ enum {
 };
 
 // Links two shaders, named by their paths. They have no #version line, and may #include others by
-// path; each file is read once. `defines` is GLSL to put first, or NULL. Gives 0 on failure.
+// path; each file is read once. `defines` is GLSL to put first in both, or NULL; FRAGMENT is
+// defined in the second. Gives 0 on failure.
 GLuint gl_program(const char *vertex, const char *fragment, const char *defines, Error *error);
 
 // These set uniforms of the program in use.

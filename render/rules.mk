@@ -28,7 +28,7 @@ $(BUILD)/eddy-view: $$(call objects,cli/view) $$(render_objects) $(BUILD)/obj/pa
 $(patsubst %.c,$(BUILD)/%,$(wildcard tests/render/*_test.c)): $$(render_objects)
 
 test: test-render
-test-render: $$(call test_programs,render) $(BUILD)/eddy-view
+test-render: $$(call test_programs,render) $(BUILD)/eddy-view $(BUILD)/eddy
 	@$(call run_tests,render)
 
 install:: $(BUILD)/eddy-view

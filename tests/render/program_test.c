@@ -1,0 +1,118 @@
+// eddy-view as a user runs it.
+#include "tests/render/stage.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// In the scratch folder, with no display, and with $ROOT as the source tree. Gives the status; what
+// it wrote is in `said`.
+static int shell(const char *command, const char **said) {
+    const char *line = arena_printf(&arena, "unset DISPLAY; ROOT=$PWD; cd '%s' && (%s) > said 2>&1", scratch_path("."), command);
+    const int status = system(line); // NOLINT(cert-env33-c): the shell is what is wanted
+    *said = read_whole_file(scratch_path("said"), NULL);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static const char *shell_ok(const char *command) {
+    const char *said;
+    ck_assert_msg(shell(command, &said) == 0, "%s: %.1500s", command, said);
+    return said;
+}
+
+typedef struct {
+    const unsigned char *bytes;
+    size_t size;
+} File;
+
+static File file_named(const char *name) {
+    File file;
+    file.bytes = (const unsigned char *)read_whole_file(scratch_path(name), &file.size);
+    return file;
+}
+
+static bool same(File a, File b) {
+    return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
+}
+
+static void assert_png(File png, int width, int height) {
+    ck_assert_mem_eq(png.bytes, "\x89PNG", 4);
+    ck_assert_int_eq(png.bytes[18] << 8 | png.bytes[19], width);
+    ck_assert_int_eq(png.bytes[22] << 8 | png.bytes[23], height);
+}
+
+#define VIEW "\"$EDDY-view\" "
+#define MODEL "\"$ROOT/" CUMULUS_MODEL "\" "
+
+START_TEST(refusals_are_one_line_and_leave_no_file) {
+    static const struct {
+        const char *command, *words;
+        int status;
+    } cases[] = {
+        {VIEW, "no display", 1},
+        {"MESA_GL_VERSION_OVERRIDE=3.1 LIBGL_ALWAYS_SOFTWARE=1 xvfb-run -a " VIEW, "OpenGL 3.3", 1},
+        {"__EGL_VENDOR_LIBRARY_FILENAMES=none " VIEW "-o a.png", "OpenGL 3.3", 1},
+        {VIEW "\"$ROOT/tests/golden/gru.safetensors\" -o a.png", "not of particles", 1},
+        {VIEW "-o nowhere/a.png", "nowhere", 1},
+        {VIEW "-o a.jpg", ".png or .gif", 2},
+        {VIEW "-o a.png --size 640x9000", "--size", 2},
+        {VIEW "-o a.png --sun 10,nan", "--sun", 2},
+        {VIEW "-o a.png --scene fog", "there are: clouds", 2},
+    };
+    const char *said;
+    ck_assert_int_eq(shell(cases[_i].command, &said), cases[_i].status);
+    assert_contains(said, cases[_i].words);
+    ck_assert_ptr_eq(strchr(said, '\n'), said + strlen(said) - 1);
+    ck_assert_str_eq(shell_ok("ls -A"), "said\n");
+}
+END_TEST
+
+START_TEST(a_flat_windowed_model_makes_an_animation) {
+    shell_ok("\"$EDDY\" simulate duct -o duct.safetensors --runs 10 --steps 30 --threads 1 && "
+             "\"$EDDY\" train duct.safetensors -o flat.safetensors --preset paper --layers 1 "
+             "--hidden 8 --max-steps 2 --threads 1");
+    assert_contains(shell_ok(VIEW "flat.safetensors --clouds 2 --size 97x55 --frames 3 --speed 25 -o a.gif"), "takes no wind");
+    const File gif = file_named("a.gif");
+    ck_assert_mem_eq(gif.bytes, "GIF89a\x61\0\x37\0", 10);
+    int frames = 0;
+    for (size_t i = 0; i + 9 < gif.size; i++) // an image descriptor for the whole picture
+        frames += memcmp(gif.bytes + i, ",\0\0\0\0\x61\0\x37\0", 9) == 0;
+    ck_assert_int_eq(frames, 3);
+}
+END_TEST
+
+START_TEST(the_benchmark_has_three_views) {
+    const char *said = shell_ok(VIEW "--bench --clouds 1 --frames 1 --size 64x36 --json");
+    for (int i = 0; i < 4; i++)
+        assert_contains(said, (const char *[]){"\"near\"", "\"middle\"", "\"far\"", "\"uqi\": 0."}[i]);
+}
+END_TEST
+
+START_TEST(a_window_takes_keys_the_mouse_and_a_resize) {
+    shell_ok("xvfb-run -a sh \"$ROOT/tests/render/window.sh\" " VIEW MODEL "--clouds 1");
+    File frames[6];
+    for (int i = 0; i < 6; i++) {
+        frames[i] = file_named(arena_printf(&arena, "eddy-view-%03d.png", i + 1));
+        assert_png(frames[i], i < 5 ? 200 : 260, i < 5 ? 120 : 150);
+    }
+    ck_assert(same(frames[0], frames[1]));
+    ck_assert(!same(frames[1], frames[2]));
+    ck_assert(!same(frames[3], frames[4]));
+}
+END_TEST
+
+START_TEST(eddy_itself_links_no_opengl) {
+    const char *count = " | grep -ciE 'lib(e?gl|opengl|glfw|epoxy)[.x]' || true";
+    ck_assert_str_eq(shell_ok(arena_printf(&arena, "ldd \"$EDDY\"%s", count)), "0\n");
+    ck_assert_str_ne(shell_ok(arena_printf(&arena, "ldd " VIEW "%s", count)), "0\n");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, refusals_are_one_line_and_leave_no_file, 0, 9);
+    tcase_add_test(tests, a_flat_windowed_model_makes_an_animation);
+    tcase_add_test(tests, the_benchmark_has_three_views);
+    tcase_add_test(tests, a_window_takes_keys_the_mouse_and_a_resize);
+    tcase_add_test(tests, eddy_itself_links_no_opengl);
+}

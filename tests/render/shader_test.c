@@ -1,0 +1,91 @@
+// The clouds' shaders, each run alone on a row of pixels.
+#include "render/headless.h"
+#include "tests/render/stage.h"
+
+// With the stage of render/shaders/stage.glsl zeroed, but for these.
+static void publish(vec3s eye, float half_width) {
+    const struct {
+        mat4s view_projection;
+        vec4s eye, right, up, forward, sun, rest[3];
+    } block = {.eye = glms_vec4(eye, 0), .right = {{1, 0, 0, half_width}}, .forward = {{0, 0, -1}}, .sun = {{0, 1, 0}}};
+    GLuint buffer, vertices;
+    glGenVertexArrays(1, &vertices);
+    glBindVertexArray(vertices);
+    glGenBuffers(1, &buffer);
+    glBindBufferBase(GL_UNIFORM_BUFFER, 0, buffer);
+    glBufferData(GL_UNIFORM_BUFFER, sizeof block, &block, GL_STATIC_DRAW);
+}
+
+static const vec4s *run_row(int width) {
+    vec4s *row = ARENA_ARRAY(&arena, (size_t)width, vec4s);
+    gl_target(&(Target){.format = GL_RGBA32F}, width, 1);
+    glClear(GL_COLOR_BUFFER_BIT);
+    gl_draw_rectangle();
+    glReadPixels(0, 0, width, 1, GL_RGBA, GL_FLOAT, row);
+    assert_ok(gl_check(&error));
+    return row;
+}
+
+static void check_phases_integrate_to_one(void) {
+    enum { SLICES = 4096 };
+    const char *probe = "#ifdef FRAGMENT\nvec3 phases(vec3 ray); in vec2 screen; out vec4 colour;"
+                        "void main() { colour = vec4(phases(vec3(0.0, screen.x, 0.0)), 1.0); }\n#endif";
+    assert_ok(gl_program(FULL_SCREEN, "render/clouds/shading.glsl", probe, &error));
+    const vec4s *row = run_row(SLICES);
+    for (int octave = 0; octave < 3; octave++) {
+        double mean = 0;
+        for (int i = 0; i < SLICES; i++)
+            mean += row[i].raw[octave] / SLICES;
+        ck_assert_double_eq_tol(mean, 1, 1e-3);
+        ck_assert_float_gt(row[SLICES - 1].raw[octave], row[0].raw[octave]);
+    }
+}
+
+static void check_sphere_transmits(const char *shader, float distance, float half_width) {
+    enum { RAYS = 64 };
+    const float extinction = 0.15F;
+    const GLuint program = gl_program(FULL_SCREEN, shader, NULL, &error);
+    assert_ok(program);
+    const LightTask *task = uniform_sphere();
+    gl_set_texture(program, "shape", 1, GL_TEXTURE_3D, gl_texture(GL_TEXTURE_3D, GL_CLAMP_TO_EDGE));
+    glTexImage3D(GL_TEXTURE_3D, 0, GL_R8, SHAPE_WIDTH, SHAPE_HEIGHT, SHAPE_WIDTH, 0, GL_RED, GL_UNSIGNED_BYTE, task->shape);
+    gl_set_texture(program, "billows", 0, GL_TEXTURE_3D, gl_texture(GL_TEXTURE_3D, GL_REPEAT));
+    glTexImage3D(GL_TEXTURE_3D, 0, GL_RG8, 1, 1, 1, 0, GL_RG, GL_FLOAT, (const float[]){0.6F, 0.6F}); // no noise
+    gl_set_vec3(program, "box_low", (const float[]){-8, 2, -8});
+    gl_set_vec3(program, "box_high", (const float[]){8, 18, 8});
+    gl_set_float(program, "scale", 1);
+    gl_set_float(program, "vigour", 1);
+    gl_set_float(program, "extinction", extinction);
+    glUniform2f(glGetUniformLocation(program, "target_size"), RAYS, 1);
+    gl_set_int(program, "ball_count", 1);
+    const GLuint block = glGetUniformBlockIndex(program, "Balls");
+    if (block != GL_INVALID_INDEX) {
+        GLuint buffer;
+        glGenBuffers(1, &buffer);
+        glUniformBlockBinding(program, block, 1);
+        glBindBufferBase(GL_UNIFORM_BUFFER, 1, buffer);
+        glBufferData(GL_UNIFORM_BUFFER, sizeof task->balls, task->balls, GL_STATIC_DRAW);
+    }
+    const vec4s *row = run_row(RAYS);
+    const float radius = SPHERE_RADIUS - 0.07F; // two thirds of the soft edge are missing
+    for (int i = 0; i < RAYS; i++) {
+        const float aside = distance * sinf(atanf(half_width * ((2 * (float)i + 1) / RAYS - 1)));
+        const float chord = 2 * sqrtf(fmaxf(radius * radius - aside * aside, 0));
+        if (fabsf(fabsf(aside) - radius) > 0.3F)
+            ck_assert_float_eq_tol(1 - row[i].w, expf(-extinction * chord), 0.02F);
+    }
+}
+
+START_TEST(the_shaders_match_closed_forms) {
+    const float distance = 100, half_width = 0.08F;
+    assert_ok(headless_open(&arena, &error));
+    publish((vec3s){{0, SPHERE_HEIGHT, distance}}, half_width);
+    check_phases_integrate_to_one();
+    check_sphere_transmits("render/clouds/march.glsl", distance, half_width);
+    check_sphere_transmits("render/clouds/reference.glsl", distance, half_width);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_shaders_match_closed_forms);
+}

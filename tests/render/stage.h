@@ -1,0 +1,18 @@
+// What the tests of the clouds share.
+#ifndef TESTS_RENDER_STAGE_H
+#define TESTS_RENDER_STAGE_H
+
+#include "render/clouds/voxel_light.h"
+#include "render/view_scene.h"
+#include "tests/support/test.h"
+
+#define CUMULUS_MODEL "experiments/cumulus.safetensors"
+
+// For one thread. `model` may be NULL.
+ViewSettings cloud_settings(const char *model, size_t clouds);
+
+// One solid sphere above the middle of the base, with no sun yet.
+enum { SPHERE_RADIUS = 6, SPHERE_HEIGHT = 10 };
+LightTask *uniform_sphere(void);
+
+#endif
