@@ -46,10 +46,10 @@ static bool add_file(Source *source, const char *path, size_t length, Error *err
 
 static bool attach(GLuint program, GLenum kind, const char *path, const char *defines,
                    Error *error) {
-    const char *start = kind == GL_FRAGMENT_SHADER ? "#version 330 core\n#define FRAGMENT\n" : "#version 330 core\n";
-    Source source = {.pieces = {start, defines ? defines : "", "\n"},
-                     .lengths = {-1, -1, -1},
-                     .piece_count = 3};
+    const char *start = kind == GL_FRAGMENT_SHADER ? "#version 330 core\n#define FRAGMENT\n"
+                                                   : "#version 330 core\n";
+    Source source = {
+        .pieces = {start, defines ? defines : "", "\n"}, .lengths = {-1, -1, -1}, .piece_count = 3};
     if (!add_file(&source, path, strlen(path), error)) return false;
     const GLuint shader = glCreateShader(kind);
     glShaderSource(shader, (GLsizei)source.piece_count, source.pieces, source.lengths);

@@ -76,6 +76,9 @@ typedef struct {
 
     // Optional: adds its state to the overlay.
     void (*describe)(const void *self, Lines *lines);
+
+    // Optional: the height of a ground of its own, for the camera to stay above.
+    float (*ground)(const void *self, float x, float z);
 } ViewScene;
 
 // The scenes in turn, and NULL after the last. The first is the default.

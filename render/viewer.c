@@ -62,10 +62,12 @@ static double lap(double *start) {
     return 1000 * (*start - before);
 }
 
-static void keep_within_bounds(Stage *stage) {
+static void keep_within_bounds(Viewer *viewer) {
+    Stage *stage = &viewer->stage;
     const float least_height = 0.2F, ceiling = 12000;
     vec3s *eye = &stage->camera.position;
-    const float ground = landscape_height(stage->landscape, eye->x, eye->z);
+    const float ground = viewer->scene->ground ? viewer->scene->ground(viewer->self, eye->x, eye->z)
+                                               : landscape_height(stage->landscape, eye->x, eye->z);
     eye->y = glm_clamp(eye->y, ground + least_height, ceiling);
     stage->sun_yaw = remainderf(stage->sun_yaw, 360);
     stage->sun_pitch = glm_clamp(stage->sun_pitch, 0, 90);
@@ -75,7 +77,7 @@ bool viewer_advance(Viewer *viewer, double seconds, Error *error) {
     Stage *stage = &viewer->stage;
     const ViewScene *scene = viewer->scene;
     double start = clock_seconds();
-    keep_within_bounds(stage);
+    keep_within_bounds(viewer);
     if (!stage->paused) {
         stage->time += seconds;
         if (!scene->advance(viewer->self, stage, seconds, error)) return false;

@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/manual.h"
 #include "cli/view/bench.h"
 #include "cli/view/pictures.h"
-#include "infer/eddy.h"
 #include "render/headless.h"
 #include "render/window.h"
 
@@ -264,7 +264,10 @@ static const Command view_command = {
 };
 
 int main(int argc, char **argv) {
-    if (argc == 2 && strcmp(argv[1], "--version") == 0) return puts("eddy-view " EDDY_VERSION) < 0;
+    const Program program = {"eddy-view",
+                             "shows clouds, flame and leaves, moved by a model or a solver",
+                             (const Command *const[]){&view_command}, 1};
+    if (argc == 2 && program_describe(&program, argv[1])) return STATUS_SUCCESS;
     Arena arena = {0};
     Error error;
     ViewOptions options = {0};

@@ -1,4 +1,5 @@
-// Frames of the clouds, drawn with no display. Each check is a function, so that they share a start.
+// Frames of the clouds, drawn with no display. Each check is a function, so that they share a
+// start.
 #include "render/clouds/clouds.h"
 #include "render/headless.h"
 #include "render/likeness.h"
@@ -57,12 +58,14 @@ static void check_cloud_is_where_the_spheres_are(Viewer *viewer) {
     const Cloud cloud = the_cloud(viewer);
     size_t covered = 0;
     for (size_t i = 0; i < cloud.count; i++) {
-        const int pixel = pixel_of(viewer, glms_vec3_muladds(cloud.centres[i], cloud.scale, cloud.place));
+        const int pixel =
+            pixel_of(viewer, glms_vec3_muladds(cloud.centres[i], cloud.scale, cloud.place));
         covered += frame->opacity[pixel] > 0.9F && red(frame, pixel) > 150;
     }
     ck_assert_uint_ge(covered, cloud.count * 8 / 10);
     for (int y = 0; y < HEIGHT; y++)
-        ck_assert(frame->opacity[y * WIDTH + 30] == 0 && frame->opacity[y * WIDTH + WIDTH - 30] == 0);
+        ck_assert(frame->opacity[y * WIDTH + 30] == 0 &&
+                  frame->opacity[y * WIDTH + WIDTH - 30] == 0);
 }
 
 static void check_ground_is_shaded(Viewer *viewer) {
@@ -97,9 +100,12 @@ static void check_cloud_follows_the_wind(Viewer *viewer) {
 static void check_nothing_pops(Viewer *viewer) {
     const Frame *before = NULL;
     double least = INFINITY, most = 0;
+    for (int i = 0; i < 10; i++) // after a leap in time, a volume holds the same moment twice
+        assert_ok(viewer_advance(viewer, 0.1, &error));
     for (int i = 0; i < 25; i++) {
         assert_ok(viewer_advance(viewer, 0.1, &error));
-        viewer->stage.camera.position = glms_vec3_add(the_cloud(viewer).place, (vec3s){{0, 0, 2500}});
+        viewer->stage.camera.position =
+            glms_vec3_add(the_cloud(viewer).place, (vec3s){{0, 0, 2500}});
         const Frame *frame = draw(viewer, QUALITY_HIGH, 0);
         double change = 0;
         for (int pixel = 0; before && pixel < AREA; pixel++)
@@ -113,7 +119,9 @@ static void check_nothing_pops(Viewer *viewer) {
 static void check_fast_is_like_the_reference(Viewer *viewer) {
     const Frame *reference = draw(viewer, QUALITY_REFERENCE, 0);
     for (Quality quality = QUALITY_FAST; quality <= QUALITY_HIGH; quality++)
-        ck_assert_double_gt(quality_index(draw(viewer, quality, 0)->pixels, reference->pixels, reference->opacity, WIDTH, HEIGHT), quality ? 0.95 : 0.85);
+        ck_assert_double_gt(quality_index(draw(viewer, quality, 0)->pixels, reference->pixels,
+                                          reference->opacity, WIDTH, HEIGHT),
+                            quality ? 0.95 : 0.85);
 }
 
 START_TEST(frames_show_the_cloud) {

@@ -5,7 +5,8 @@
 #include "tests/render/stage.h"
 
 static vec3s random_point(RandomKey key, uint64_t index, float spread) {
-    return (vec3s){{spread * random_normal(key, 3 * index), spread * random_normal(key, 3 * index + 1),
+    return (vec3s){{spread * random_normal(key, 3 * index),
+                    spread * random_normal(key, 3 * index + 1),
                     spread * random_normal(key, 3 * index + 2)}};
 }
 
@@ -25,9 +26,11 @@ START_TEST(merged_intervals_are_what_brute_force_finds) {
         const int ball_count = trial ? (int)random_below(key, 9000, 60) : MOST_BALLS;
         for (int i = 0; i < ball_count; i++) {
             const vec3s centre = random_point(key, 2 + (uint64_t)i, 4);
-            balls[i] = (Ball){centre.x, centre.y, centre.z, 3 * random_uniform(key, 8000 + (uint64_t)i)};
+            balls[i] =
+                (Ball){centre.x, centre.y, centre.z, 3 * random_uniform(key, 8000 + (uint64_t)i)};
         }
-        const vec3s from = random_point(key, 0, 4), way = glms_vec3_normalize(random_point(key, 1, 1));
+        const vec3s from = random_point(key, 0, 4),
+                    way = glms_vec3_normalize(random_point(key, 1, 1));
         Interval intervals[MOST_BALLS];
         const int count = trace_balls(balls, ball_count, from.raw, way.raw, intervals);
         most = count > most ? count : most;
@@ -36,7 +39,8 @@ START_TEST(merged_intervals_are_what_brute_force_finds) {
                       (i ? intervals[i].entry > intervals[i - 1].exit : intervals[i].entry >= 0));
         for (int sample = 1; sample < 600; sample++) {
             const float t = 0.05F * (float)sample;
-            const float distance = distance_from_balls(balls, ball_count, glms_vec3_muladds(way, t, from));
+            const float distance =
+                distance_from_balls(balls, ball_count, glms_vec3_muladds(way, t, from));
             int holders = 0;
             for (int i = 0; i < count; i++)
                 holders += t >= intervals[i].entry && t <= intervals[i].exit;
@@ -48,8 +52,8 @@ START_TEST(merged_intervals_are_what_brute_force_finds) {
 }
 END_TEST
 
-// The sphere is traced as three overlapping balls, which must not count three times. The shape has voxels of
-// half a unit, and so has the tolerance.
+// The sphere is traced as three overlapping balls, which must not count three times. The shape has
+// voxels of half a unit, and so has the tolerance.
 START_TEST(a_voxel_is_shaded_by_a_uniform_spheres_chord) {
     LightTask *task = uniform_sphere();
     task->balls[1] = task->balls[2] = task->balls[0];
@@ -57,14 +61,19 @@ START_TEST(a_voxel_is_shaded_by_a_uniform_spheres_chord) {
     task->sun[0] = 0.6F, task->sun[1] = 0.8F;
     int shaded = 0;
     for (int index = 0; index < LIGHT_VOXELS; index += 7) {
-        const int i = index % BOX_WIDTH, j = index / BOX_WIDTH % BOX_HEIGHT, k = index / BOX_WIDTH / BOX_HEIGHT;
-        const vec3s offset = {{(float)(i - BOX_REACH) + 0.5F, (float)(j - BOX_BELOW - SPHERE_HEIGHT) + 0.5F, (float)(k - BOX_REACH) + 0.5F}};
+        const int i = index % BOX_WIDTH, j = index / BOX_WIDTH % BOX_HEIGHT,
+                  k = index / BOX_WIDTH / BOX_HEIGHT;
+        const vec3s offset = {{(float)(i - BOX_REACH) + 0.5F,
+                               (float)(j - BOX_BELOW - SPHERE_HEIGHT) + 0.5F,
+                               (float)(k - BOX_REACH) + 0.5F}};
         if (glms_vec3_norm(offset) > SPHERE_RADIUS - 1) continue;
         const VoxelLight light = voxel_light(task, index);
         const float along[] = {0.6F * offset.x + 0.8F * offset.y, offset.y};
         const float roots[] = {(float)light.sun / 255, (float)light.sky / 255};
         for (int way = 0; way < 2; way++) {
-            const float chord = sqrtf(SPHERE_RADIUS * SPHERE_RADIUS - glms_vec3_norm2(offset) + glm_pow2(along[way])) - along[way];
+            const float chord = sqrtf(SPHERE_RADIUS * SPHERE_RADIUS - glms_vec3_norm2(offset) +
+                                      glm_pow2(along[way])) -
+                                along[way];
             ck_assert_float_eq_tol(LIGHT_DEEPEST * glm_pow2(roots[way]), chord, 0.55F);
         }
         shaded++;
@@ -91,19 +100,22 @@ END_TEST
 // However a poor model scatters the spheres, no edge of the box or of a ball cuts the cloud.
 START_TEST(a_shape_stays_inside_its_box_and_its_balls) {
     const float spread = (const float[]){0, 3, 500}[_i];
-    Cloud cloud = {.looks = {(uint64_t)_i}, .scale = 137, .vigour = 1, .count = _i == 1 ? MOST_SPHERES : 20};
+    Cloud cloud = {
+        .looks = {(uint64_t)_i}, .scale = 137, .vigour = 1, .count = _i == 1 ? MOST_SPHERES : 20};
     for (size_t i = 0; i < cloud.count; i++) {
         cloud.centres[i] = random_point(cloud.looks, i, spread);
         cloud.radii[i] = 2.9F;
     }
     LightTask *task = ARENA_NEW(&arena, LightTask);
     const Extent extent = shape_cloud(&cloud, task, ARENA_ARRAY(&arena, SHAPE_VOXELS, float));
-    ck_assert(glms_vec3_min(extent.low) >= -BOX_REACH - 1e-3F && extent.high.x <= BOX_REACH + 1e-3F &&
-              extent.high.z <= BOX_REACH + 1e-3F && extent.high.y <= BOX_HEIGHT - BOX_BELOW + 1e-3F);
+    ck_assert(glms_vec3_min(extent.low) >= -BOX_REACH - 1e-3F &&
+              extent.high.x <= BOX_REACH + 1e-3F && extent.high.z <= BOX_REACH + 1e-3F &&
+              extent.high.y <= BOX_HEIGHT - BOX_BELOW + 1e-3F);
     int near = 0;
     for (int i = 0; i < SHAPE_VOXELS; i += 3) {
         const int row = i / SHAPE_WIDTH;
-        const vec3s point = {{shape_across(i % SHAPE_WIDTH), shape_height(row % SHAPE_HEIGHT), shape_across(row / SHAPE_HEIGHT)}};
+        const vec3s point = {{shape_across(i % SHAPE_WIDTH), shape_height(row % SHAPE_HEIGHT),
+                              shape_across(row / SHAPE_HEIGHT)}};
         if (task->shape[i] >= shape_byte(SHAPE_MARGIN)) continue;
         ck_assert(distance_from_balls(task->balls, task->ball_count, point) < 0);
         near++;

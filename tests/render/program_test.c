@@ -9,7 +9,8 @@
 // In the scratch folder, with no display, and with $ROOT as the source tree. Gives the status; what
 // it wrote is in `said`.
 static int shell(const char *command, const char **said) {
-    const char *line = arena_printf(&arena, "unset DISPLAY; ROOT=$PWD; cd '%s' && (%s) > said 2>&1", scratch_path("."), command);
+    const char *line = arena_printf(&arena, "unset DISPLAY; ROOT=$PWD; cd '%s' && (%s) > said 2>&1",
+                                    scratch_path("."), command);
     const int status = system(line); // NOLINT(cert-env33-c): the shell is what is wanted
     *said = read_whole_file(scratch_path("said"), NULL);
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
@@ -72,7 +73,9 @@ START_TEST(a_flat_windowed_model_makes_an_animation) {
     shell_ok("\"$EDDY\" simulate duct -o duct.safetensors --runs 10 --steps 30 --threads 1 && "
              "\"$EDDY\" train duct.safetensors -o flat.safetensors --preset paper --layers 1 "
              "--hidden 8 --max-steps 2 --threads 1");
-    assert_contains(shell_ok(VIEW "flat.safetensors --clouds 2 --size 97x55 --frames 3 --speed 25 -o a.gif"), "takes no wind");
+    assert_contains(
+        shell_ok(VIEW "flat.safetensors --clouds 2 --size 97x55 --frames 3 --speed 25 -o a.gif"),
+        "takes no wind");
     const File gif = file_named("a.gif");
     ck_assert_mem_eq(gif.bytes, "GIF89a\x61\0\x37\0", 10);
     int frames = 0;
@@ -85,7 +88,8 @@ END_TEST
 START_TEST(the_benchmark_has_three_views) {
     const char *said = shell_ok(VIEW "--bench --clouds 1 --frames 1 --size 64x36 --json");
     for (int i = 0; i < 4; i++)
-        assert_contains(said, (const char *[]){"\"near\"", "\"middle\"", "\"far\"", "\"uqi\": 0."}[i]);
+        assert_contains(said,
+                        (const char *[]){"\"near\"", "\"middle\"", "\"far\"", "\"uqi\": 0."}[i]);
 }
 END_TEST
 

@@ -7,7 +7,10 @@ static void publish(vec3s eye, float half_width) {
     const struct {
         mat4s view_projection;
         vec4s eye, right, up, forward, sun, rest[3];
-    } block = {.eye = glms_vec4(eye, 0), .right = {{1, 0, 0, half_width}}, .forward = {{0, 0, -1}}, .sun = {{0, 1, 0}}};
+    } block = {.eye = glms_vec4(eye, 0),
+               .right = {{1, 0, 0, half_width}},
+               .forward = {{0, 0, -1}},
+               .sun = {{0, 1, 0}}};
     GLuint buffer, vertices;
     glGenVertexArrays(1, &vertices);
     glBindVertexArray(vertices);
@@ -28,8 +31,9 @@ static const vec4s *run_row(int width) {
 
 static void check_phases_integrate_to_one(void) {
     enum { SLICES = 4096 };
-    const char *probe = "#ifdef FRAGMENT\nvec3 phases(vec3 ray); in vec2 screen; out vec4 colour;"
-                        "void main() { colour = vec4(phases(vec3(0.0, screen.x, 0.0)), 1.0); }\n#endif";
+    const char *probe =
+        "#ifdef FRAGMENT\nvec3 phases(vec3 ray); in vec2 screen; out vec4 colour;"
+        "void main() { colour = vec4(phases(vec3(0.0, screen.x, 0.0)), 1.0); }\n#endif";
     assert_ok(gl_program(FULL_SCREEN, "render/clouds/shading.glsl", probe, &error));
     const vec4s *row = run_row(SLICES);
     for (int octave = 0; octave < 3; octave++) {
@@ -48,9 +52,11 @@ static void check_sphere_transmits(const char *shader, float distance, float hal
     assert_ok(program);
     const LightTask *task = uniform_sphere();
     gl_set_texture(program, "shape", 1, GL_TEXTURE_3D, gl_texture(GL_TEXTURE_3D, GL_CLAMP_TO_EDGE));
-    glTexImage3D(GL_TEXTURE_3D, 0, GL_R8, SHAPE_WIDTH, SHAPE_HEIGHT, SHAPE_WIDTH, 0, GL_RED, GL_UNSIGNED_BYTE, task->shape);
+    glTexImage3D(GL_TEXTURE_3D, 0, GL_R8, SHAPE_WIDTH, SHAPE_HEIGHT, SHAPE_WIDTH, 0, GL_RED,
+                 GL_UNSIGNED_BYTE, task->shape);
     gl_set_texture(program, "billows", 0, GL_TEXTURE_3D, gl_texture(GL_TEXTURE_3D, GL_REPEAT));
-    glTexImage3D(GL_TEXTURE_3D, 0, GL_RG8, 1, 1, 1, 0, GL_RG, GL_FLOAT, (const float[]){0.6F, 0.6F}); // no noise
+    glTexImage3D(GL_TEXTURE_3D, 0, GL_RG8, 1, 1, 1, 0, GL_RG, GL_FLOAT,
+                 (const float[]){0.6F, 0.6F}); // no noise
     gl_set_vec3(program, "box_low", (const float[]){-8, 2, -8});
     gl_set_vec3(program, "box_high", (const float[]){8, 18, 8});
     gl_set_float(program, "scale", 1);

@@ -21,7 +21,8 @@ static Trial *start(ViewSettings settings) {
 
 // A small box of air, and long steps.
 static ViewSettings coarse(size_t clouds) {
-    static const char *const assignments[] = {"nx=6", "nz=6", "ny=10", "dt=2", "maccormack=0", "min_spheres=8", "max_spheres=8"};
+    static const char *const assignments[] = {
+        "nx=6", "nz=6", "ny=10", "dt=2", "maccormack=0", "min_spheres=8", "max_spheres=8"};
     ViewSettings settings = cloud_settings(NULL, clouds);
     settings.assignments = assignments;
     settings.assignment_count = COUNT_OF(assignments);
@@ -111,7 +112,8 @@ END_TEST
 
 // The model's stream is rebuilt as it grows, and as the dispersion changes.
 START_TEST(a_cloud_keeps_its_state_as_others_arrive) {
-    Trial *alone = start(cloud_settings(CUMULUS_MODEL, 1)), *joined = start(cloud_settings(CUMULUS_MODEL, 1));
+    Trial *alone = start(cloud_settings(CUMULUS_MODEL, 1)),
+          *joined = start(cloud_settings(CUMULUS_MODEL, 1));
     after(joined, 2);
     joined->choices.clouds = 3;
     const Cloud a = after(alone, 5), b = after(joined, 3);
