@@ -15,25 +15,32 @@ typedef struct {
     vec part[STIR_PARTS];
 } Stirs;
 
+// Each round rotates the bits of (part, lane) by one, as in vec_transpose.
+ALWAYS_INLINE Stirs stirs_zip(Stirs s, int rounds) {
+#if VEC_LANES == 1
+    (void)rounds;
+#else
+    UNROLLED
+    for (int round = 0; round < rounds; round++)
+        s = (Stirs){{__builtin_shufflevector(s.part[0], s.part[2], VEC_ZIP(0)),
+                     __builtin_shufflevector(s.part[0], s.part[2], VEC_ZIP(VEC_LANES / 2)),
+                     __builtin_shufflevector(s.part[1], s.part[3], VEC_ZIP(0)),
+                     __builtin_shufflevector(s.part[1], s.part[3], VEC_ZIP(VEC_LANES / 2))}};
+#endif
+    return s;
+}
+
 ALWAYS_INLINE Stirs stirs_load(const Stir *from) {
-    float parts[STIR_PARTS][VEC_LANES];
-    const float *values = (const float *)from;
-#pragma omp simd
-    for (int lane = 0; lane < VEC_LANES; lane++)
-        for (int part = 0; part < STIR_PARTS; part++)
-            parts[part][lane] = values[lane * STIR_PARTS + part];
     Stirs stirs;
-    memcpy(&stirs, parts, sizeof stirs);
-    return stirs;
+    for (size_t i = 0; i < STIR_PARTS; i++)
+        stirs.part[i] = vec_load((const float *)from + i * VEC_LANES);
+    return stirs_zip(stirs, __builtin_ctz(VEC_LANES));
 }
 
 ALWAYS_INLINE void stirs_store(Stir *to, Stirs stirs) {
-    float parts[STIR_PARTS][VEC_LANES], *values = (float *)to;
-    memcpy(parts, &stirs, sizeof stirs);
-#pragma omp simd
-    for (int lane = 0; lane < VEC_LANES; lane++)
-        for (int part = 0; part < STIR_PARTS; part++)
-            values[lane * STIR_PARTS + part] = parts[part][lane];
+    stirs = stirs_zip(stirs, __builtin_ctz(STIR_PARTS));
+    for (size_t i = 0; i < STIR_PARTS; i++)
+        vec_store((float *)to + i * VEC_LANES, stirs.part[i]);
 }
 
 // A register of cells along x.
