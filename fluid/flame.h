@@ -35,7 +35,7 @@ typedef struct {
     FlameOptions options;
     FlameParticles particles;
     size_t smoky;     // the particles below this index are those that go on as smoke
-    float wind[AXES]; // the owner may change it between steps
+    float wind[AXES]; // at a height of 1; the owner may change it between steps
     uint64_t seed, run, step;
     double time;
     Isa isa;

@@ -52,10 +52,10 @@ ALWAYS_INLINE void mean_velocity(const FlameStep *step, const Particle *p, vec m
         for (int axis = 0; axis < AXES; axis++)
             swirl[axis] = vec_fma(wave, vec_splat(step->eddies[eddy].velocity[axis]), swirl[axis]);
     }
-    // Eddies grow with height, and the plume gains no more speed above the flame.
+    // Wind, eddies and plume all grow from nothing at the ground, up to a height of 1.
     const vec height = vec_clamp(p->position[Y], 0, 1), grown = vec_sqrt(height);
     for (int axis = 0; axis < AXES; axis++)
-        mean[axis] = vec_fma(swirl[axis], grown, vec_splat(step->wind[axis]));
+        mean[axis] = (swirl[axis] + step->wind[axis]) * grown;
     const vec pull = step->entrainment * p->progress * (1 + wave_at(&step->puff, p->position));
     mean[X] -= pull * p->position[X];
     mean[Z] -= pull * p->position[Z];

@@ -37,7 +37,7 @@ static const SceneParameter parameters[PARAMETERS] = {
     [EDDIES] = {"eddies", 0.8, 0, 5, false, "speed of the large eddies"},
     [SMOKE] = {"smoke", 0, 0, 1, false, "share of the particles that go on as smoke"},
     [DT] = {"dt", 0.05, 0.001, 1, false, "seconds from one row to the next"},
-    [WIND] = {"wind", 0.8, 0, 20, false, "standard deviation of the wind along x and z, in m/s"},
+    [WIND] = {"wind", 1.5, 0, 20, false, "standard deviation of the wind along x and z, in m/s"},
     [WIND_TIME] = {"wind_time", 2, 0.1, 1e6, false, "mean time between changes of the wind"},
 };
 

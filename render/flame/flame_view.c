@@ -18,8 +18,7 @@ typedef struct {
 
 static bool move_to_card(FlameView *view, const ViewSettings *settings, Arena *arena,
                          Error *error) {
-    const Device *device;
-    if (!device_open(&device, arena, "cuda", NULL, error)) return false;
+    const Device *device = settings->device;
     view->table = device_table(device, "eddy_cuda_flame", error);
     if (!view->table) return false;
     view->card = view->table->create(arena, device, view->flame, fire_buffer(view->fire), error);
@@ -41,7 +40,7 @@ static void set_stage(Stage *stage, float radius) {
 }
 
 static void *create(Arena *arena, const ViewSettings *settings, Stage *stage, Error *error) {
-    static const char *const own[] = {"particles=500000", "smoke=0.15", "wind=0.12", NULL};
+    static const char *const own[] = {"particles=500000", "smoke=0.15", "wind=0.2", NULL};
     SceneSettings solver;
     if (!solver_settings(&solver, &flame_scene, own, settings, arena, error)) return NULL;
     const FlameOptions options = flame_options_of(&solver);
@@ -55,8 +54,8 @@ static void *create(Arena *arena, const ViewSettings *settings, Stage *stage, Er
                         .longest_step = fminf(solver.dt, FLAME_LONGEST_STEP),
                         .threads = settings->threads};
     set_stage(stage, options.radius);
-    return view->fire && (!settings->cuda || move_to_card(view, settings, arena, error)) ? view
-                                                                                         : NULL;
+    return view->fire && (!settings->device || move_to_card(view, settings, arena, error)) ? view
+                                                                                           : NULL;
 }
 
 static bool advance(void *self, const Stage *stage, double seconds, Error *error) {
@@ -84,8 +83,10 @@ static void draw(void *self, Stage *stage) {
 
 static void describe(const void *self, Lines *lines) {
     const FlameView *view = self;
-    lines_add(lines, "%zu particles on %s\n", view->flame->options.particles,
-              view->card ? "CUDA" : "the CPU");
+    const char *how = !view->card           ? "the CPU"
+                      : view->shares_buffer ? "CUDA, in OpenGL's buffer"
+                                            : "CUDA, copied to OpenGL";
+    lines_add(lines, "%zu particles on %s\n", view->flame->options.particles, how);
 }
 
 const ViewScene flame_view = {.name = "flame",

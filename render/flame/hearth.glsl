@@ -71,7 +71,7 @@ vec3 solid_colour(vec3 p) {
     vec2 grain, step = vec2(0.01, 0.0);
     vec3 normal = normalize(vec3(to_solid(p + step.xyy), to_solid(p + step.yxy), to_solid(p + step.yyx)) - to_solid(p));
     if (to_logs(p, grain) > to_stones(p)) {
-        float mottle = rough_noise(7.0 * (p.xz + p.yy));
+        float mottle = rough_noise(6.0 * p.xz + 5.0 * vec2(p.y, -p.y) + 2.0 * rough_noise(9.0 * p.xy));
         return lit(p, normal, vec3(0.1, 0.105, 0.11) * (0.3 + 1.4 * mottle), 1.0);
     }
     float charred = smoothstep(1.45, 0.7, length(p.xz)), bark = rough_noise(grain * vec2(4.0, 30.0));

@@ -52,7 +52,7 @@ END_TEST
 // With omega = 2 the correlation time is 0.317 s, so these are from 1/50 of it to twice it.
 static const float time_steps[] = {0.00625F, 0.05F, 0.2F, 0.6F};
 
-// In a uniform wind, with the progress held up so that none is reborn.
+// With the progress held up so that none is reborn.
 static void drift_for(Flame *flame, double seconds, float dt) {
     for (long step = lround(seconds / dt); step > 0; step--) {
         fill(flame, FLAME_PROGRESS, 1);
@@ -70,6 +70,7 @@ START_TEST(velocity_has_the_closed_form_variance_and_correlation_time) {
                                   .kept = 0.99F};
     Flame *flame = flame_create(&arena, &options, isa_best());
     flame->wind[X] = flame->wind[Y] = flame->wind[Z] = 3;
+    fill(flame, FLAME_POSITION + Y, 100); // where the wind is uniform
     drift_for(flame, 2.4, time_steps[_i]);
     const size_t all = (size_t)AXES * COUNT;
     const float *u = array(flame, FLAME_VELOCITY);
@@ -138,7 +139,7 @@ START_TEST(the_flame_leans_with_the_wind) {
     flame->wind[Z] = -0.5F;
     flame_light(flame, 1, 0, 1);
     const FlameShape shape = flame_shape(flame);
-    ck_assert_float_gt(shape.lean_x, 0.4F);
+    ck_assert_float_gt(shape.lean_x, 0.3F);
     ck_assert_float_eq_tol(shape.lean_z, -shape.lean_x / 2, 0.1F);
 }
 END_TEST

@@ -19,9 +19,9 @@ static float wave(const FlameWave *w, const float x[AXES]) {
 static void move(const FlameStep *s, uint32_t index, Particle *p) {
     const float grown = sqrtf(p->x[Y] < 0 ? 0 : p->x[Y] > 1 ? 1 : p->x[Y]);
     const float pull = s->entrainment * p->progress * (1 + wave(&s->puff, p->x));
-    float mean[AXES] = {s->wind[X] - pull * p->x[X],
-                        s->wind[Y] + s->plume * grown + s->rise * p->progress,
-                        s->wind[Z] - pull * p->x[Z]};
+    float mean[AXES] = {grown * s->wind[X] - pull * p->x[X],
+                        grown * s->wind[Y] + s->plume * grown + s->rise * p->progress,
+                        grown * s->wind[Z] - pull * p->x[Z]};
     for (int eddy = 0; eddy < FLAME_EDDIES; eddy++) {
         const float strength = grown * wave(&s->eddies[eddy].wave, p->x);
         for (int axis = 0; axis < AXES; axis++)
