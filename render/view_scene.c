@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-extern const ViewScene clouds_view, flame_view;
+extern const ViewScene clouds_view, flame_view, leaves_view;
 
-static const ViewScene *const scenes[] = {&clouds_view, &flame_view};
+static const ViewScene *const scenes[] = {&clouds_view, &flame_view, &leaves_view};
 
 const ViewScene *view_scene_at(size_t index) {
     return index < COUNT_OF(scenes) ? scenes[index] : NULL;
