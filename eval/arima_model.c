@@ -6,7 +6,7 @@ enum {
     LONGEST_STRETCH = 2000,
     MOST_VALUES = 20000,         // of one variable,
     MOST_VALUES_IN_ALL = 200000, // and of all together, so that a fit takes seconds
-    MOST_WEIGHTS = 1 << 20,
+    MOST_REMEMBERED = 1 << 16,   // values, by each stream
     LEAST_MEMORY = ARIMA_MOST_ORDER + ARIMA_MOST_DIFFERENCES,
 };
 
@@ -83,11 +83,15 @@ static bool unroll(Model *model, Arena *arena, const Arima *variables,
     for (size_t i = 0; i < targets; i++)
         rows = size_max(rows, arima_unroll(&variables[i], weights, memory, &intercept));
     LinearPath *path = &model->linear;
-    if (!linear_path_create(path, arena, &model->schema, rows, error)) return false;
+    // For a few columns, a full path is the faster.
+    *path = (LinearPath){rows, round_up(rows * inputs, PANEL), .diagonal = targets > PANEL};
+    path->weights = ARENA_ARRAY(arena, targets * (path->diagonal ? rows : path->stride), float);
+    if (!path->weights) return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < targets; i++) {
         arima_unroll(&variables[i], weights, memory, &intercept);
-        for (size_t lag = 0; lag < rows; lag++)
-            path->weights[i * path->stride + (rows - 1 - lag) * inputs + i] = (float)weights[lag];
+        for (size_t row = 0; row < rows; row++)
+            path->weights[i + (path->diagonal ? row * targets : i * path->stride + row * inputs)] =
+                (float)weights[rows - 1 - row];
         model->input_scaling[i].offset = columns[i].mean;
         model->output_scaling[i].offset = columns[i].mean + intercept;
     }
@@ -98,7 +102,7 @@ bool arima_model_fit(ArimaModel *result, Arena *arena, const Part *part, const M
                      size_t history, Error *error) {
     const Model *like = &reference->baseline;
     const size_t targets = like->schema.targets;
-    const size_t affordable = MOST_WEIGHTS / (targets * (targets + like->schema.controls));
+    const size_t affordable = MOST_REMEMBERED / (targets + like->schema.controls);
     const size_t memory = size_clamp(size_min(history, affordable), LEAST_MEMORY, MAX_LINEAR_ROWS);
     Arima *variables = ARENA_ARRAY(arena, targets, Arima);
     Arena scratch = {0};

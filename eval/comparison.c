@@ -118,7 +118,8 @@ static bool visit_models(const Comparison *c, Demands *demands, Error *error) {
 }
 
 static size_t linear_parameters(const Model *model) {
-    return model->schema.targets * (model->linear.rows * schema_item_inputs(&model->schema) + 1);
+    const size_t seen = model->linear.diagonal ? 1 : schema_item_inputs(&model->schema);
+    return model->schema.targets * (model->linear.rows * seen + 1);
 }
 
 static size_t arima_parameters(const ArimaModel *arima) {

@@ -26,7 +26,8 @@ typedef struct {
     size_t rows;    // K; 0 for none
     size_t stride;  // rows * item inputs, padded with zeros to a multiple of 16
     float *weights; // [targets, stride], oldest row first
-    // One row, and `weights` is [targets]: each target sees only itself. It suits very wide data.
+    // `weights` is [rows, targets]: each target sees only itself. It suits very wide data. In a
+    // model file it has one row.
     bool diagonal;
 } LinearPath;
 

@@ -55,9 +55,13 @@ void track_linear(const Track *track, float *linear) {
                                  path->stride);
         return;
     }
-    for (size_t item = 0; item < track->items; item++)
-        for (size_t i = 0; i < targets; i++)
-            linear[item * targets + i] = path->weights[i] * track->history[item * path->stride + i];
+    const size_t width = schema_item_inputs(&track->model->schema);
+    for (size_t item = 0; item < track->items; item++, linear += targets)
+        for (size_t row = 0; row < path->rows; row++) {
+            const float *past = track->history + item * path->stride + row * width;
+            for (size_t i = 0; i < targets; i++)
+                linear[i] = (row ? linear[i] : 0) + path->weights[row * targets + i] * past[i];
+        }
 }
 
 size_t track_residual(const Track *track, const real *targets, float *residual) {

@@ -70,7 +70,20 @@ START_TEST(a_per_particle_model_beats_the_linear_one_on_larger_clouds) {
 }
 END_TEST
 
+START_TEST(eval_shows_what_narrow_weights_cost) {
+    simulate();
+    eddy_ok("train d.safetensors -o m --hidden 16 --linear 0 --epochs 1 --threads 1");
+    const char *cost = "precision.extra_one_step_error";
+    const double f16 = json_at(eddy_json("eval m d.safetensors --precision f16"), cost);
+    const double int8 = json_at(eddy_json("eval m d.safetensors --precision int8"), cost);
+    ck_assert_double_lt(fabs(f16), 0.01);
+    ck_assert_double_lt(fabs(int8), 0.05);
+    ck_assert_double_ne(int8, f16);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, eval_shows_what_narrow_weights_cost);
     tcase_add_test(tests, simulate_gives_the_same_file_on_any_number_of_threads);
     tcase_add_loop_test(tests, a_forecast_continues_the_trajectories, 0, 3);
     tcase_add_test(tests, a_per_particle_model_beats_the_linear_one_on_larger_clouds);

@@ -101,17 +101,18 @@ END_TEST
 START_TEST(the_linear_model_predicts_each_column_within_its_runs) {
     enum { RUNS = 20, LENGTH = STEPS / RUNS };
     const double *stationary = generate(&KNOWN[2], 1, NULL), *walk = generate(&KNOWN[4], 2, NULL);
-    float values[STEPS][2];
+    const size_t columns = _i ? 18 : 2; // the wider gets a diagonal path
+    float *values = ARENA_ARRAY(&arena, STEPS * columns, float);
     for (size_t t = 0; t < STEPS; t++) {
-        values[t][0] = (float)(50 + 3 * stationary[t]);
-        values[t][1] = (float)walk[t] + (float)(t / LENGTH % 2 * 1000);
+        values[t * columns] = (float)(50 + 3 * stationary[t]);
+        values[t * columns + 1] = (float)walk[t] + (float)(t / LENGTH % 2 * 1000);
     }
-    const Part part =
-        whole_part(series_open(values[0], RUNS, LENGTH, 2, (ColumnRoles){.targets = "0,1"}));
+    const Part part = whole_part(series_open(values, RUNS, LENGTH, columns, (ColumnRoles){0}));
     ModelFile reference = {.targets = statistics_of(&arena, &part, &error)};
     ArimaModel fitted;
     assert_ok(model_create(&reference.baseline, &arena, &part.data->schema, &error));
     assert_ok(arima_model_fit(&fitted, &arena, &part, &reference, LENGTH, &error));
+    ck_assert_int_eq(fitted.model.linear.diagonal, _i);
     ck_assert_uint_eq(fitted.variables[0].d, 0);
     ck_assert_uint_eq(fitted.variables[1].d, 1);
 
@@ -131,5 +132,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_unrolled_form_leaves_the_noise_of_the_exact_recursion, 0,
                         COUNT_OF(KNOWN));
     tcase_add_test(tests, constant_and_tiny_series_give_plain_models);
-    tcase_add_test(tests, the_linear_model_predicts_each_column_within_its_runs);
+    tcase_add_loop_test(tests, the_linear_model_predicts_each_column_within_its_runs, 0, 2);
 }
