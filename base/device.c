@@ -1,7 +1,5 @@
 #include "base/device.h"
 
-#include "base/sizes.h"
-
 #include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
@@ -17,11 +15,13 @@ static bool parse_card(const char *name, int *card, Error *error) {
     return true;
 }
 
+const char *math_name(DeviceMath math) {
+    return math == MATH_F32 ? "f32" : math == MATH_TF32 ? "tf32" : "bf16";
+}
+
 static bool parse_math(const char *name, DeviceMath *math, Error *error) {
-    static const char *const names[] = {
-        [MATH_F32] = "f32", [MATH_TF32] = "tf32", [MATH_BF16] = "bf16"};
-    for (*math = MATH_F32; *math < COUNT_OF(names); ++*math)
-        if (!name || strcmp(name, names[*math]) == 0) return true;
+    for (*math = MATH_F32; *math <= MATH_BF16; ++*math)
+        if (!name || strcmp(name, math_name(*math)) == 0) return true;
     return FAIL_WRONG_CALL(error, "the math \"%s\" is not f32, tf32 or bf16", name);
 }
 

@@ -8,9 +8,11 @@
 // The inputs of the card's matrix products. Their sums, and everything else, are always f32.
 typedef enum { MATH_F32, MATH_TF32, MATH_BF16 } DeviceMath;
 
+const char *math_name(DeviceMath math);
+
 enum { CARD_NAME_SIZE = 256 };
 
-typedef struct {
+typedef struct Device {
     void *library;
     int card, card_count; // a copy of a device may name any other card below the count
     DeviceMath math;

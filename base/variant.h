@@ -5,8 +5,10 @@
 
 #ifdef EXPORTED
 #define FOR_TRAINING(function) NULL
+#define WITH_CARD 0
 #else
 #define FOR_TRAINING(function) function
+#define WITH_CARD 1
 #define WITH_PARTICLES 1
 #define WITH_NARROW 1
 #endif

@@ -6,6 +6,7 @@
 #include "eval/peak.h"
 #include "eval/timing.h"
 #include "fluid/scene.h"
+#include "infer/drill.h"
 
 #include <string.h>
 
@@ -80,7 +81,7 @@ static bool bench_frames(const Bench *bench, Model model, size_t window) {
     bool timed =
         precision_of(options) == PRECISION_F32 ||
         network_narrow(&model.network, &arena, &model.network, precision_of(options), bench->error);
-    const eddy_model handle = eddy_borrow(&model, options->train.isa);
+    const eddy_model handle = eddy_borrow_on(&model, options->train.isa, options->train.device);
     timed = timed && time_frames(&timing, &handle, stream, seconds_a_line(options), bench->error);
     if (timed) {
         json_t *line = add_line(bench, network_work("infer", &model, window), stream.runs, timing);
@@ -95,9 +96,10 @@ static bool bench_frames(const Bench *bench, Model model, size_t window) {
 
 static bool bench_loading(const Bench *bench, const Model *model) {
     const Options *options = bench->options;
+    const eddy_load_options load = {(eddy_precision)precision_of(options), options->device};
     Timing timing;
-    if (!time_loading(&timing, options->arguments.items[0], precision_of(options),
-                      seconds_a_line(options), bench->error))
+    if (!time_loading(&timing, options->arguments.items[0], load, seconds_a_line(options),
+                      bench->error))
         return false;
     add_line(bench, network_work("load", model, model->window), 1, timing);
     return true;
@@ -117,7 +119,8 @@ static bool bench_model(const Bench *bench, const Model *model) {
                                          .streaming = window == 0,
                                          .dropout = 0.2F,
                                          .threads = s->threads,
-                                         .isa = s->isa};
+                                         .isa = s->isa,
+                                         .device = s->device};
         if (!time_training(&timing, &model->network, training, seconds, bench->error)) return false;
         add_line(bench, network_work("train", model, training.steps), training.batch_size, timing);
     }
@@ -136,11 +139,9 @@ static bool bench_cell(const Bench *bench, const char *cell) {
     const size_t count = settings_plan_layers(&s, schema.targets, plans);
     Arena arena = {0};
     Model model;
-    bool done = model_create(&model, &arena, &schema, bench->error) &&
-                network_create(&model.network, &arena, schema.targets, plans, count, bench->error);
+    bool done = model_at_random(&model, &arena, &schema, plans, count, bench->error);
     if (done) {
         model.window = s.window;
-        network_randomize(&model.network, s.seed);
         done = bench_model(bench, &model);
     }
     arena_free(&arena);

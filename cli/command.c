@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/team.h"
+#include "infer/drill.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -226,7 +227,7 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
     options->train.threads = or_else(options->train.threads, size_min(team_default_size(), 1024));
     return check_complete(command, &list, given, arguments->count, error) &&
            isa_select(&options->train.isa, error) &&
-           device_open(&options->train.device, arena, options->device, NULL, error);
+           device_open_checked(&options->train.device, arena, options->device, NULL, error);
 }
 
 void command_print_help(const Command *command, FILE *out) {

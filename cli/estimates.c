@@ -127,7 +127,7 @@ static size_t plan_wave(Scribe *scribe, size_t first) {
 
 static bool play_all(const Options *options, Scribe *scribe, Remarks *remarks) {
     const EstimateJob *job = scribe->job;
-    const eddy_model model = eddy_borrow(job->model, options->train.isa);
+    const eddy_model model = eddy_borrow_on(job->model, options->train.isa, options->train.device);
     const eddy_stream_options stream = {.threads = options->train.threads,
                                         .window = options->window == OPEN ? EDDY_MODEL_WINDOW
                                                                           : (long)options->window,

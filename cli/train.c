@@ -24,7 +24,8 @@ static bool test(const Trained *trained, const Split *split, Evaluation *evaluat
     return part_keep_unseen(&part, arena, trained->file.seen, error) &&
            part_thin(&part, arena, size_max(trained_rows, LEAST_TEST_ROWS), error) &&
            evaluate(evaluation, arena, &trained->file, &part,
-                    (EvaluationOptions){.threads = s->threads, .isa = s->isa}, error);
+                    (EvaluationOptions){.threads = s->threads, .isa = s->isa, .device = s->device},
+                    error);
 }
 
 static bool report(const Options *options, const Trained *trained, const Split *split, Arena *arena,

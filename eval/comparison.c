@@ -80,7 +80,7 @@ static void record_scores(const Comparison *c, const Scores *validation, const S
 
 static bool score_model(const Comparison *c, const Model *model, Entry *entry, Attempt *attempt,
                         Error *error) {
-    const eddy_model handle = eddy_borrow(model, c->options.isa);
+    const eddy_model handle = eddy_borrow_on(model, c->options.isa, c->options.device);
     eddy_stream_options alone = eddy_default_stream_options();
     alone.threads = 1;
     Arena scratch = {0};

@@ -98,7 +98,8 @@ bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const
     const Model *const models[] = {&file->model, linear, &persistence};
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
         Contender *contender = &evaluation->contenders[id];
-        *contender = (Contender){.name = names[id], .model = eddy_borrow(models[id], options.isa)};
+        *contender = (Contender){.name = names[id],
+                                 .model = eddy_borrow_on(models[id], options.isa, options.device)};
         if (!exam_take(&contender->scores, arena, exam, &contender->model, options.threads, error))
             return false;
     }

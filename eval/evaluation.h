@@ -25,6 +25,7 @@ typedef struct {
     size_t threads;
     Isa isa;
     double trust; // the share of Trust; 0 for the usual one
+    const struct Device *device;
 } EvaluationOptions;
 
 // What some models ask of an exam that they all sit. Starts zeroed.

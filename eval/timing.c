@@ -1,10 +1,11 @@
 #include "eval/timing.h"
 
 #include "base/clock.h"
+#include "train/backend_drill.h"
 
 #include <stdlib.h>
 
-enum { MOST_SAMPLES = 1 << 16, RANDOM_ROWS = 256 };
+enum { MOST_SAMPLES = 1 << 16, CARD_WARM_UP_STEPS = 8 };
 static const double LEAST_SAMPLE_SECONDS = 2e-5; // or reading the clock would show
 
 static int ascending(const void *a, const void *b) {
@@ -70,7 +71,8 @@ bool time_frames(Timing *timing, const eddy_model *model, eddy_stream_options op
     const bool ready = frame.stream && arena_check(&arena, error);
     for (size_t run = 0; ready && run < options.runs; run++)
         eddy_group_add(frame.stream, schema.particles, frame.inputs, NULL);
-    const bool timed = ready && time_calls(timing, run_frame, &frame, seconds, error);
+    const bool timed = ready && time_calls(timing, run_frame, &frame, seconds, error) &&
+                       stream_check(frame.stream, error);
     arena_free(&arena);
     return timed;
 }
@@ -87,75 +89,38 @@ size_t frame_multiply_adds(const Network *network, size_t window) {
 }
 
 typedef struct {
-    const char *path;
-    eddy_load_options options;
-    eddy_error error;
-    bool failed;
-} Launch;
-
-static void launch(void *context) {
-    Launch *self = context;
-    eddy_model *model = eddy_load(self->path, self->options, &self->error);
-    eddy_stream *stream =
-        model ? eddy_stream_create(model, eddy_default_stream_options(), &self->error) : NULL;
-    self->failed |= !stream;
-    if (stream) {
-        eddy_group_add(stream, eddy_info(model).particles, NULL, NULL);
-        eddy_stream_advance(stream);
-    }
-    eddy_stream_free(stream);
-    eddy_model_free(model);
-}
-
-bool time_loading(Timing *timing, const char *path, Precision precision, double seconds,
-                  Error *error) {
-    Launch context = {path, {(eddy_precision)precision}};
-    return time_calls(timing, launch, &context, seconds, error) &&
-           (!context.failed || FAIL(error, "%s", context.error.message));
-}
-
-typedef struct {
-    Examples examples;
-    size_t inputs, outputs;
-    const float *values; // rows overlap: each starts one value after the last
     Backend *backend;
+    const Examples *examples;
     Sequence *batch;
     size_t steps_done;
 } Drill;
 
-static size_t gather_random(const Examples *examples, size_t thread, Sequence sequence, Slot slot) {
-    (void)thread;
-    const Drill *drill = (const Drill *)examples;
-    for (size_t step = 0; step < sequence.length; step++) {
-        const float *row = drill->values + (sequence.span + step) % RANDOM_ROWS;
-        matrix_set_row(slot.inputs, step * slot.row_step, row, drill->inputs);
-        if (step >= slot.first_scored)
-            matrix_set_row(slot.targets, step * slot.row_step, row + drill->inputs, drill->outputs);
-    }
-    return (sequence.length - slot.first_scored) * drill->outputs;
-}
-
 static void run_training_step(void *context) {
     Drill *drill = context;
-    drill->backend->learn(drill->backend, &drill->examples, drill->batch, drill->steps_done++);
+    drill->backend->learn(drill->backend, drill->examples, drill->batch, drill->steps_done++);
     drill->backend->update(drill->backend, (Update){.rate = 1e-3});
+}
+
+// A card lets the host run a few steps ahead. After those, a call takes as long as a step.
+static bool time_drill(Timing *timing, Drill *drill, const BackendOptions *options, double seconds,
+                       Error *error) {
+    for (size_t i = 0; i < options->batch_size; i++)
+        drill->batch[i] = (Sequence){.span = (uint32_t)i, .length = (uint32_t)options->steps};
+    while (options->device && drill->steps_done < CARD_WARM_UP_STEPS)
+        run_training_step(drill);
+    Tally tally;
+    return time_calls(timing, run_training_step, drill, seconds, error) &&
+           drill->backend->settle(drill->backend, &tally, error);
 }
 
 bool time_training(Timing *timing, const Network *network, BackendOptions options, double seconds,
                    Error *error) {
-    const size_t inputs = network->layers[0].inputs;
-    const size_t outputs = network->layers[network->layer_count - 1].width;
     Arena arena = {0};
-    Drill drill = {.examples.gather = gather_random,
-                   .inputs = inputs,
-                   .outputs = outputs,
-                   .values = random_values(&arena, RANDOM_ROWS + inputs + outputs),
-                   .backend = backend_create(&arena, network, options, error),
+    Drill drill = {.backend = backend_create(&arena, network, options, error),
+                   .examples = examples_at_random(&arena, network, &options, error),
                    .batch = ARENA_ARRAY(&arena, options.batch_size, Sequence)};
-    for (size_t i = 0; drill.batch && i < options.batch_size; i++)
-        drill.batch[i] = (Sequence){.span = (uint32_t)i, .length = (uint32_t)options.steps};
     const bool timed = drill.backend && arena_check(&arena, error) &&
-                       time_calls(timing, run_training_step, &drill, seconds, error);
+                       time_drill(timing, &drill, &options, seconds, error);
     arena_free(&arena);
     return timed;
 }

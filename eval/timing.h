@@ -25,7 +25,7 @@ bool time_training(Timing *timing, const Network *network, BackendOptions option
 size_t frame_multiply_adds(const Network *network, size_t window);
 
 // From eddy_load to the first output.
-bool time_loading(Timing *timing, const char *path, Precision precision, double seconds,
+bool time_loading(Timing *timing, const char *path, eddy_load_options options, double seconds,
                   Error *error);
 
 #endif

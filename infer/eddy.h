@@ -7,7 +7,7 @@
  *
  * All values are in the data's own units. A model is read-only, and threads may share it. A stream
  * belongs to one thread at a time. Once it exists, no call on it allocates or prints, and none
- * locks or starts a thread unless `threads` is above 1.
+ * locks or starts a thread unless `threads` is above 1 or it runs on a GPU.
  */
 #ifndef EDDY_H
 #define EDDY_H
@@ -33,8 +33,9 @@ typedef struct eddy_stream eddy_stream;
 /* What a call met, as bits; 0 if all is well. */
 typedef unsigned eddy_status;
 enum {
-    EDDY_NOT_FINITE = 1,  /* NaN or infinity: reset that run. The others are unharmed. */
-    EDDY_OUT_OF_RANGE = 2 /* an input far outside those of the training data */
+    EDDY_NOT_FINITE = 1,   /* NaN or infinity: reset that run. The others are unharmed. */
+    EDDY_OUT_OF_RANGE = 2, /* an input far outside those of the training data */
+    EDDY_DEVICE_FAILED = 4 /* the GPU has stopped, and all later outputs are NaN */
 };
 
 typedef struct {
@@ -129,6 +130,10 @@ typedef enum { EDDY_F32, EDDY_F16, EDDY_INT8 } eddy_precision;
 
 typedef struct {
     eddy_precision precision;
+    /* "cpu", "cuda", or "cuda:N" for one of several cards; NULL is the CPU. On a card, the weights
+     * are f32, streams come only from eddy_stream_create, and each has its own copy of them. */
+    const char *device;
+    const char *math; /* of a card's products: "f32", "tf32" or "bf16"; NULL is f32 */
 } eddy_load_options;
 
 EDDY_API eddy_load_options eddy_default_load_options(void);
@@ -139,6 +144,9 @@ EDDY_API void eddy_model_free(eddy_model *model); /* after its streams; NULL is 
 EDDY_API eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_options options,
                                          eddy_error *error);
 EDDY_API void eddy_stream_free(eddy_stream *stream); /* NULL is fine */
+
+/* Why the stream's GPU has failed, in one line, or NULL. */
+EDDY_API const char *eddy_stream_device_error(const eddy_stream *stream);
 
 /* In double precision, for values far from zero. The pointers stay valid for the stream's life. */
 EDDY_API eddy_status eddy_stream_observe_f64(eddy_stream *stream, size_t run, const double *targets,

@@ -1,4 +1,5 @@
 // What the library has and an exported model lacks, but for the loader: the heap, and doubles.
+#include "base/device.h"
 #include "infer/stream.h"
 
 #include <string.h>
@@ -12,6 +13,12 @@ eddy_model eddy_borrow(const Model *model, Isa isa) {
     return (eddy_model){*model, isa, narrow ? narrow_kernels(isa, true) : NULL};
 }
 
+eddy_model eddy_borrow_on(const Model *model, Isa isa, const Device *device) {
+    eddy_model handle = eddy_borrow(model, isa);
+    handle.device = model->network.layer_count ? device : NULL;
+    return handle;
+}
+
 void *eddy_give_up(Arena *arena, const Error *cause, eddy_error *error) {
     arena_free(arena);
     if (error) memcpy(error->message, cause->message, MESSAGE_SIZE);
@@ -22,8 +29,8 @@ void eddy_model_free(eddy_model *model) {
     if (model) arena_free(&model->arena);
 }
 
-eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
-                           Error *error) {
+static eddy_stream *create_on_cpu(Arena *arena, const eddy_model *model,
+                                  eddy_stream_options options, Error *error) {
     const char *fault = stream_options_fault(model, options);
     if (fault) {
         error_set_wrong_call(error, "%s", fault);
@@ -32,6 +39,29 @@ eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_op
     const size_t size = eddy_stream_size(model, options);
     void *memory = arena_alloc(arena, size ? size : SIZE_MAX, 1);
     return arena_check(arena, error) ? eddy_stream_init(model, options, memory, size) : NULL;
+}
+
+// With a card, the host's part is the stream of a model without a network.
+eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
+                           Error *error) {
+    if (!model->device) return create_on_cpu(arena, model, options, error);
+    eddy_model around = {model->model, model->isa};
+    around.model.network = (Network){0};
+    const InferenceTable *table = device_table(model->device, "eddy_cuda_inference", error);
+    eddy_stream *stream = table ? create_on_cpu(arena, &around, options, error) : NULL;
+    if (!stream) return NULL;
+    stream->model.network = model->model.network;
+    stream->card = table->create(arena, stream, model->device, error);
+    return stream->card ? stream : NULL;
+}
+
+const char *eddy_stream_device_error(const eddy_stream *stream) {
+    return stream->card ? stream->card->failure(stream->card) : NULL;
+}
+
+bool stream_check(const eddy_stream *stream, Error *error) {
+    const char *failure = eddy_stream_device_error(stream);
+    return !failure || FAIL(error, "%s", failure);
 }
 
 eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_options options,
@@ -76,6 +106,12 @@ const double *eddy_group_positions_f64(const eddy_stream *stream, size_t run) {
 void stream_network_input(const eddy_stream *stream, size_t run, size_t particle, float *input) {
     const Schema *schema = &stream->model.schema;
     const bool per_particle = schema->per_particle;
+    if (stream->card) {
+        const size_t sequence = per_particle ? run * schema->particles + particle : run;
+        memcpy(input, stream->card->network_input(stream->card, sequence),
+               network_inputs_for(schema) * sizeof(float));
+        return;
+    }
     matrix_get_row(matrix_const(stream->stacks[per_particle ? run : 0].input),
                    per_particle ? particle : run, input, network_inputs_for(schema));
 }

@@ -1,6 +1,6 @@
 // The only part of the runtime that reads files.
 #include "data/model_file.h"
-#include "infer/runtime.h"
+#include "infer/drill.h"
 
 _Static_assert((int)EDDY_F16 == PRECISION_F16 && (int)EDDY_INT8 == PRECISION_INT8, "one numbering");
 
@@ -13,13 +13,15 @@ eddy_model *eddy_load(const char *path, eddy_load_options options, eddy_error *e
     Error cause;
     ModelFile file;
     Isa isa;
+    const Device *device;
     eddy_model *model = ARENA_NEW(&arena, eddy_model);
     if (!arena_check(&arena, &cause) || !isa_select(&isa, &cause) ||
         ((unsigned)options.precision > EDDY_INT8 && !FAIL(&cause, "there is no such precision")) ||
+        !device_open_checked(&device, &arena, options.device, options.math, &cause) ||
         !model_file_read_as(&file, &arena, path, (Precision)options.precision, (Notices){0},
                             &cause))
         return eddy_give_up(&arena, &cause, error);
-    *model = eddy_borrow(&file.model, isa);
+    *model = eddy_borrow_on(&file.model, isa, device);
     model->arena = arena;
     return model;
 }

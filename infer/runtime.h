@@ -10,16 +10,22 @@ struct eddy_model {
     Model model;
     Isa isa;
     const NarrowKernels *narrow;
-    Arena arena; // empty where the model is borrowed
+    Arena arena;                 // empty where the model is borrowed
+    const struct Device *device; // where its streams run the network
 };
 
 // A handle on a model that the caller keeps alive.
 eddy_model eddy_borrow(const Model *model, Isa isa);
 
 #ifndef EXPORTED
+eddy_model eddy_borrow_on(const Model *model, Isa isa, const struct Device *device);
+
 // eddy_stream_create, in the caller's arena.
 eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
                            Error *error);
+
+// Fails if the stream's card has.
+bool stream_check(const eddy_stream *stream, Error *error);
 
 // Ends a public function that failed: frees the arena, passes the message on, and gives NULL.
 void *eddy_give_up(Arena *arena, const Error *cause, eddy_error *error);

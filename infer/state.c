@@ -24,11 +24,19 @@ static void transfer_line(void *t, float *line) {
     transfer(t, line, PANEL * sizeof *line);
 }
 
+static void transfer_card(Transfer *t, StreamCard *card, size_t run, size_t sequences) {
+    card->transfer(card, run, sequences, t->saved ? t->saved + t->size : NULL,
+                   t->restored ? t->restored + t->size : NULL);
+    t->size += sequences * card->sequence_bytes;
+}
+
 static void transfer_run(Transfer *t, const eddy_stream *stream, size_t run) {
     const Schema *schema = &stream->model.schema;
     const Lane *lane = &stream->lanes[run];
     transfer(t, lane->row, lane_value_count(schema) * sizeof(real));
     transfer(t, lane->track.history, track_history_size(&stream->model) * sizeof(float));
+    if (card_of(stream))
+        transfer_card(t, stream->card, run, is_per_particle(schema) ? lane->track.items : 1);
     if (!stream->stack_count) return;
     if (!is_per_particle(schema)) stack_visit_state(stream->stacks, run, transfer_line, t);
     for (size_t i = 0; is_per_particle(schema) && i < lane->track.items; i++)
@@ -37,7 +45,7 @@ static void transfer_run(Transfer *t, const eddy_stream *stream, size_t run) {
 
 size_t eddy_stream_state_size(const eddy_stream *stream) {
     const Schema *schema = &stream->model.schema;
-    Transfer sequence = {0};
+    Transfer sequence = {.size = card_of(stream) ? stream->card->sequence_bytes : 0};
     if (stream->stack_count) stack_visit_state(stream->stacks, 0, transfer_line, &sequence);
     return sizeof(StateHeader) + lane_value_count(schema) * sizeof(real) +
            track_history_size(&stream->model) * sizeof(float) +

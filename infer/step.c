@@ -84,9 +84,29 @@ static void advance_group(const eddy_stream *stream, size_t run, const Worker *w
     finish_step(stream, lane);
 }
 
+static void advance_on_card(const eddy_stream *stream, Team team) {
+    StreamCard *card = stream->card;
+    const Range own = team_share(team, stream->runs);
+    for (size_t run = own.begin; run < own.end; run++) {
+        start_step(&stream->lanes[run]);
+        card->take_input(card, run);
+    }
+    team_wait(team);
+    if (team.rank == 0) card->advance(card);
+    team_wait(team);
+    for (size_t run = own.begin; run < own.end; run++) {
+        card->give_output(card, run);
+        finish_step(stream, &stream->lanes[run]);
+    }
+}
+
 static void advance(void *context, Team team) {
     const eddy_stream *stream = context;
     const Schema *schema = &stream->model.schema;
+    if (card_of(stream)) {
+        advance_on_card(stream, team);
+        return;
+    }
     if (!is_per_particle(schema) || !stream->stack_count) {
         advance_together(stream, team);
         return;
@@ -101,6 +121,8 @@ eddy_status eddy_stream_advance(eddy_stream *stream) {
     team_run(stream->threads, advance, stream);
     for (size_t i = 0; i < stream->stack_count; i++)
         stack_end_step(&stream->stacks[i]);
+    if (card_of(stream) && stream->card->failure(stream->card))
+        return EDDY_NOT_FINITE | EDDY_DEVICE_FAILED;
     for (size_t run = 0; run < stream->runs; run++)
         if (stream->lanes[run].failed) return EDDY_NOT_FINITE;
     return 0;

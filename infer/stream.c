@@ -23,6 +23,7 @@ void stream_restart(eddy_stream *stream, size_t run, size_t items) {
     track_restart(&lane->track, items);
     lane->failed = false;
     memset(lane->row, 0, lane_value_count(schema) * sizeof(real));
+    if (card_of(stream)) stream->card->reset(stream->card, run);
     if (!stream->stack_count) return;
     if (!is_per_particle(schema))
         stack_reset(stream->stacks, run);

@@ -3,6 +3,7 @@
 #ifndef INFER_STREAM_H
 #define INFER_STREAM_H
 
+#include "infer/card.h"
 #include "infer/runtime.h"
 #include "infer/stack.h"
 #include "nn/features.h"
@@ -32,6 +33,7 @@ struct eddy_stream {
     // One whose sequences are the runs; or, per particle, one for each run; or none.
     size_t stack_count;
     Stack *stacks;
+    StreamCard *card; // which takes the place of the stacks; or NULL
     Lane *lanes;
     Worker *workers;
     Arena arena; // empty unless the stream owns its memory
@@ -43,6 +45,10 @@ static inline bool has_particles(const Schema *schema) {
 
 static inline bool is_per_particle(const Schema *schema) {
     return WITH_PARTICLES && schema->per_particle;
+}
+
+static inline StreamCard *card_of(const eddy_stream *stream) {
+    return WITH_CARD ? stream->card : NULL;
 }
 
 static inline size_t lane_real_targets(const Lane *lane) {

@@ -1,8 +1,10 @@
-// The table of cells. To add one, write its equations in nn/cells/ and give it a row here.
+// The table of cells. To add one, write its equations in nn/cells/ and give it a row here, and
+// one in nn/cuda/kernels.cu.
 #include "nn/cell.h"
 #include "nn/cells/gru.h"
 #include "nn/cells/lstm.h"
 #include "nn/cells/plain.h"
+#include "nn/dropout.h"
 
 static const Cell cells[] = {
     {"identity", &dense_shape, identity_forward, FOR_TRAINING(identity_backward)},
@@ -17,10 +19,8 @@ static const Cell cells[] = {
 
 static void drop_out(float *to, const float *from, size_t count, float chance, RandomKey key,
                      uint32_t first) {
-    const uint32_t threshold = (uint32_t)((double)chance * 0x1p32);
-    const float gain = 1 / (1 - chance);
     for (size_t i = 0; i < count; i++)
-        to[i] = from[i] * (random_bits32(key, first + (uint32_t)i) < threshold ? 0 : gain);
+        to[i] = from[i] * dropout_gain(chance, key, first + (uint32_t)i);
 }
 
 const CellKernels ISA_VARIANT(cell_kernels) = {cells, COUNT_OF(cells), FOR_TRAINING(drop_out)};

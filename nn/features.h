@@ -14,9 +14,9 @@
 
 #include "nn/model.h"
 
-enum { MOST_AXES = 3, NEIGHBOUR_WIDTHS = 3, MOST_NEIGHBOURS = 216 };
+enum { MOST_AXES = 3, NEIGHBOUR_WIDTHS = 3, MOST_EXACT_NEIGHBOURS = 128, MOST_NEIGHBOURS = 216 };
 
-static inline size_t neighbour_sum_count(size_t axes) {
+static inline GPU_TOO size_t neighbour_sum_count(size_t axes) {
     return NEIGHBOUR_WIDTHS * (1 + 2 * axes + axes * (axes + 1) / 2);
 }
 
@@ -62,6 +62,23 @@ typedef struct {
     const real *positions;
     const float *velocities, *controls; // scaled
 } Group;
+
+typedef struct {
+    size_t axes;
+    double centre[MOST_AXES], velocity[MOST_AXES];
+    double extent[MOST_AXES]; // standard deviations, in units of the reach
+    double per_reach;
+} GroupFrame;
+
+GroupFrame group_frame(const Model *model, const Group *group);
+
+// What listing the neighbours takes, in a group of up to this many.
+static inline size_t neighbour_room(size_t particles) {
+    return particles > MOST_EXACT_NEIGHBOURS ? (size_t)MOST_NEIGHBOURS : particles;
+}
+
+// Returns their number.
+size_t list_neighbours(const GroupFrame *frame, const Group *group, Neighbour *neighbours);
 
 // Writes the network's inputs for these panels of 16 particles: a particle's scaled velocity, the
 // controls, and its scaled features. `inputs` has a row for each particle, padded to 16.

@@ -14,7 +14,7 @@ typedef struct {
     real offset, scale; // value = offset + scale * scaled
 } Scaling;
 
-static inline float scaled_value(real value, Scaling scaling) {
+static inline GPU_TOO float scaled_value(real value, Scaling scaling) {
     return (float)(value - scaling.offset) / (float)scaling.scale;
 }
 

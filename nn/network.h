@@ -62,6 +62,10 @@ static inline size_t network_head_start(const Network *network) {
     return start;
 }
 
+static inline bool layer_drops_out(const Network *network, size_t l) {
+    return network->layers[l].shape.recurrent && l + 1 < network_head_start(network);
+}
+
 static inline size_t layer_panels(const Layer *layer) {
     return layer->blocks * layer->shape.gates;
 }

@@ -19,8 +19,7 @@ static LayerRecord record_create(const Tape *tape, Arena *arena, size_t l) {
     const size_t rows = tape_rows(tape), state_rows = rows + tape->sequences;
     LayerRecord record = {.gates = matrix_create(arena, rows, layer_panels(layer)),
                           .hidden = matrix_create(arena, state_rows, layer->blocks),
-                          .drops = tape->dropout.chance > 0 && layer->shape.recurrent &&
-                                   l + 1 < network_head_start(tape->network)};
+                          .drops = tape->dropout.chance > 0 && layer_drops_out(tape->network, l)};
     if (layer->shape.keeps_recurrent)
         record.recurrent = matrix_create(arena, rows, layer_panels(layer));
     if (layer->shape.has_memory) record.memory = matrix_create(arena, state_rows, layer->blocks);
@@ -120,11 +119,10 @@ static void drop_out(const Tape *tape, size_t l, size_t step, Range blocks, Matr
     const RandomKey key = random_key(dropout->seed, RANDOM_DROPOUT, l, dropout->draw);
     const size_t row = step * tape->sequences;
     for (size_t block = blocks.begin; block < blocks.end; block++) {
-        const size_t line =
-            (block * tape->steps + step) * dropout->all_sequences + dropout->first_sequence;
+        const size_t first = dropout_index(dropout, tape->steps, step, block);
         tape->kernels.cell->drop_out(matrix_from(to, row, block).data,
                                      matrix_from(from, row, block).data, tape->sequences * PANEL,
-                                     dropout->chance, key, (uint32_t)(line * PANEL));
+                                     dropout->chance, key, (uint32_t)first);
     }
 }
 

@@ -7,14 +7,8 @@
 #define NN_TAPE_H
 
 #include "base/team.h"
+#include "nn/dropout.h"
 #include "nn/layer.h"
-
-// Acts between two recurrent layers. A batch that is cut over several tapes gets the same masks.
-typedef struct {
-    float chance;
-    uint64_t seed, draw;
-    size_t first_sequence, all_sequences;
-} Dropout;
 
 typedef struct {
     Matrix gates, recurrent;

@@ -6,6 +6,7 @@
 #define TRAIN_BACKEND_H
 
 #include "base/device.h"
+#include "nn/dropout.h"
 #include "train/descent.h"
 #include "train/examples.h"
 
@@ -58,8 +59,17 @@ struct Backend {
     bool (*restore)(Backend *self, const TrainingState *state, Error *error);
 };
 
-// It starts from the network's parameters, and writes them back.
+// It starts from the network's parameters, and writes them back. A card must first agree with the
+// CPU on a tiny batch.
 Backend *backend_create(Arena *arena, const Network *network, BackendOptions options, Error *error);
+Backend *backend_create_unchecked(Arena *arena, const Network *network, BackendOptions options,
+                                  Error *error);
+
+// What the CUDA library exports as "eddy_cuda_training", and the CPU's counterpart.
+typedef struct {
+    Backend *(*create)(Arena *arena, const Network *network, BackendOptions options, Error *error);
+} TrainingTable;
+
 Backend *backend_create_cpu(Arena *arena, const Network *network, BackendOptions options,
                             Error *error);
 
@@ -73,6 +83,12 @@ static inline size_t carried_size(const Network *network) {
 
 bool training_state_create(TrainingState *state, Arena *arena, const Network *network,
                            size_t batch_size, Error *error);
+
+// For the part of the batch from this sequence on.
+static inline Dropout backend_dropout(const BackendOptions *options, size_t sequence) {
+    return (Dropout){options->dropout, options->seed, 0, options->first_sequence + sequence,
+                     size_max(options->all_sequences, options->batch_size)};
+}
 
 // The first step of a sequence that the loss looks at.
 static inline size_t first_scored_step(const BackendOptions *options, Sequence sequence) {

@@ -62,15 +62,13 @@ static size_t output_blocks(const Network *network) {
 static bool shard_create(const CpuBackend *backend, size_t index, Arena *arena, Error *error) {
     const BackendOptions *options = &backend->options;
     const Range own = range_share(options->batch_size, index, backend->shard_count);
-    const size_t all = size_max(options->all_sequences, options->batch_size);
     Shard *shard = &backend->shards[index];
     *shard = (Shard){.tape = {.network = backend->network,
                               .kernels = kernels_for(options->isa),
                               .steps = options->steps,
                               .sequences = range_size(own),
                               .first_scored = options->last_step_only ? options->steps - 1 : 0,
-                              .dropout = {options->dropout, options->seed, 0,
-                                          options->first_sequence + own.begin, all}},
+                              .dropout = backend_dropout(options, own.begin)},
                      .targets = matrix_create(arena, options->steps * range_size(own),
                                               output_blocks(backend->network)),
                      .weights = ARENA_ARRAY(arena, options->steps * range_size(own), float),

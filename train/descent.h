@@ -60,7 +60,7 @@ static inline GPU_TOO bool tally_step(Tally *tally) {
 
 static inline GPU_TOO AdamStep adam_step(const Tally *tally, Update update, double norm) {
     const double t = (double)tally->updates;
-    const double clipping = update.clip > 0 ? fmin(1, update.clip / (norm + 1e-6)) : 1;
+    const double clipping = update.clip > 0 ? fmin(1.0, update.clip / (norm + 1e-6)) : 1;
     return (AdamStep){.gradient_scale = (float)(mean_factor(tally->last) * clipping),
                       .step_size = (float)(update.rate / (1 - pow(ADAM_BETA1, t))),
                       .variance_gain = (float)(1 / sqrt(1 - pow(ADAM_BETA2, t))),

@@ -64,5 +64,6 @@ Examples *examples_of_part(Arena *arena, const Part *part, const Model *model, I
                                        .input = ARENA_ARRAY(arena, row_size, float),
                                        .target = ARENA_ARRAY(arena, row_size, float)};
     *self = (PartExamples){{part->count, steps, gather, 1, NULL}, part, model, gatherers};
+    if (model->window) self->examples.lead_in = size_max(model->linear.rows, 1) - 1;
     return arena_check(arena, error) ? &self->examples : NULL;
 }

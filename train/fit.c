@@ -24,7 +24,7 @@ bool fit_validate(EpochRecord *record, const Exam *exam, const Model *model,
                   const TrainSettings *settings, Error *error) {
     Arena arena = {0};
     Scores scores;
-    const eddy_model handle = eddy_borrow(model, settings->isa);
+    const eddy_model handle = eddy_borrow_on(model, settings->isa, settings->device);
     const bool taken = exam_take(&scores, &arena, exam, &handle, settings->threads, error);
     if (taken) {
         record->validation_loss = 0;

@@ -1,5 +1,5 @@
 #include "base/matrix.h"
-#include "base/vec.h"
+#include "train/equations.h"
 #include "train/optimizer.h"
 
 enum { FLOAT_SUM_TERMS = 64 }; // each lane adds this many in f32 before the sum goes on in f64
@@ -23,10 +23,8 @@ static double squared_errors(float *gradient, const float *output, const float *
         vec sum = vec_splat(0);
         for (size_t i = first * PANEL; i < size_min(first + FLOAT_SUM_TERMS, rows) * PANEL;
              i += VEC_LANES) {
-            const vec wanted = vec_load(target + i), weight = vec_splat(weights[i / PANEL]);
-            const vec is_number = vec_max(vec_splat(1), wanted); // positive unless it is NaN
-            const vec miss =
-                vec_where_positive(is_number, weight * (vec_load(output + i) - wanted));
+            const vec weight = vec_splat(weights[i / PANEL]);
+            const vec miss = weighted_miss(vec_load(output + i), vec_load(target + i), weight);
             sum += miss * miss;
             vec_store(gradient + i, miss * weight);
         }
@@ -40,20 +38,11 @@ static void add(float *sum, const float *term, size_t count) {
         vec_store(sum + i, vec_load(sum + i) + vec_load(term + i));
 }
 
-// m += (1 - beta1) (g - m)    v += (1 - beta2) (g^2 - v)    p -= step m / (gain sqrt(v) + epsilon)
 static void adam(float *parameters, float *mean, float *variance, const float *gradient,
                  size_t count, AdamStep step) {
-    for (size_t i = 0; i < count; i += VEC_LANES) {
-        const vec g = vec_load(gradient + i) * step.gradient_scale;
-        vec m = vec_load(mean + i), v = vec_load(variance + i);
-        m += (g - m) * (float)(1 - ADAM_BETA1);
-        v += (g * g - v) * (float)(1 - ADAM_BETA2);
-        vec_store(mean + i, m);
-        vec_store(variance + i, v);
-        const vec move =
-            m * step.step_size / (vec_sqrt(v) * step.variance_gain + (float)ADAM_EPSILON);
-        vec_store(parameters + i, vec_load(parameters + i) * step.keep - move);
-    }
+    for (size_t i = 0; i < count; i += VEC_LANES)
+        vec_store(parameters + i, adam_move(vec_load(parameters + i), mean + i, variance + i,
+                                            vec_load(gradient + i), step));
 }
 
 const OptimizerKernels ISA_VARIANT(optimizer_kernels) = {squared_errors, add, sum_of_squares, adam};

@@ -4,6 +4,7 @@
 
 enum {
     BATCH_ROWS = 64,         // enough for the products to run at full speed
+    CARD_BATCH_ROWS = 16384, // and on a GPU
     THREADED_WORK = 1 << 19, // parameters times rows, from which threads speed one stream up
     IDLE = -1,
 };
@@ -131,7 +132,7 @@ static void work_desk(const Session *session, size_t thread) {
                 busy++;
             }
         if (!busy) return;
-        eddy_stream_advance(desk->stream);
+        if (eddy_stream_advance(desk->stream) & EDDY_DEVICE_FAILED) return;
         for (size_t lane = 0; lane < desk->lanes; lane++)
             if (desk->cursors[lane].passage != IDLE) collect(session, thread, lane);
     }
@@ -152,7 +153,8 @@ static size_t lanes_for(const Session *session, size_t first, size_t rows_a_lane
         longest = size_max(longest, length);
     }
     const size_t useful = size_max(divide_up(steps, longest), 1);
-    return even_piece(useful, size_max(BATCH_ROWS / rows_a_lane, 1));
+    const size_t batch_rows = session->performance->model->device ? CARD_BATCH_ROWS : BATCH_ROWS;
+    return even_piece(useful, size_max(batch_rows / rows_a_lane, 1));
 }
 
 static bool desk_create(const Session *session, size_t index, Arena *arena, Error *error) {
@@ -163,8 +165,9 @@ static bool desk_create(const Session *session, size_t index, Arena *arena, Erro
     const size_t window = options.window < 0 ? model->window : (size_t)options.window;
     options.particles = schema->particles;
     const size_t rows = size_max(window, 1) * (schema->per_particle ? schema->particles : 1);
-    // A group of particles is a batch already.
-    options.runs = schema->per_particle ? 1 : lanes_for(session, index, rows);
+    // A group of particles is a batch already, unless a GPU is to be kept busy.
+    options.runs =
+        schema->per_particle && !performance->model->device ? 1 : lanes_for(session, index, rows);
     if (session->desk_count > 1 || model->network.size * options.runs * rows < THREADED_WORK)
         options.threads = 1;
 
@@ -185,13 +188,15 @@ static bool desk_create(const Session *session, size_t index, Arena *arena, Erro
 bool play(const Performance *performance, const Passage *passages, size_t count, Remarks *remarks,
           Error *error) {
     Arena arena = {0};
-    const size_t desk_count = size_clamp(count, 1, performance->options.threads);
+    const size_t desk_count =
+        performance->model->device ? 1 : size_clamp(count, 1, performance->options.threads);
     Session session = {performance, passages, count, ARENA_ARRAY(&arena, desk_count, Desk),
                        desk_count};
     bool ready = arena_check(&arena, error);
     for (size_t index = 0; ready && index < desk_count; index++)
         ready = desk_create(&session, index, &arena, error);
     if (ready) team_run(desk_count, work, &session);
+    ready = ready && stream_check(session.desks[0].stream, error);
     for (size_t index = 0; ready && remarks && index < desk_count; index++) {
         const Remarks *own = &session.desks[index].remarks;
         remarks->held_controls |= own->held_controls;

@@ -244,7 +244,8 @@ static void pool_steps(const Rollouts *self) {
 static bool next_round(Examples *examples, Error *error) {
     Rollouts *self = (Rollouts *)examples;
     plan_round(self);
-    const eddy_model handle = eddy_borrow(self->model, self->settings->isa);
+    const eddy_model handle =
+        eddy_borrow_on(self->model, self->settings->isa, self->settings->device);
     Performance performance = {&handle, self->part->data, eddy_default_stream_options(),
                                .receive = record, .context = self};
     performance.options.threads = self->settings->threads;

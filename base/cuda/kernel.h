@@ -9,11 +9,12 @@ typedef struct {
     size_t job_size;
 } GpuKernel;
 
-// Declares a kernel in a header that C and CUDA both read.
+// For a header that C and CUDA both read.
 #ifdef __cplusplus
-#define GPU_KERNEL extern "C" const GpuKernel
+#define GPU_EXTERN extern "C"
 #else
-#define GPU_KERNEL extern const GpuKernel
+#define GPU_EXTERN extern
 #endif
+#define GPU_KERNEL GPU_EXTERN const GpuKernel
 
 #endif

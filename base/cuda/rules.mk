@@ -13,6 +13,7 @@ CUDA_OBJECTS := $(call objects,$(wildcard */cuda))
 CUDA_USES += $(filter-out %/infer/load.o,$(call objects,base nn infer fluid)) \
 	$(filter $(addprefix $(BUILD)/obj/train/,backend% optimizer%),$(call objects,train))
 CUDA_LIBRARY := $(BUILD)/libeddy-cuda.so
+CUDA_PATHS := -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64
 LINK_CUDA = $(LINK) -shared -Wl,-z,defs,--exclude-libs,ALL
 # Where the loader looks first: beside the program, as in build/, and where `make install` puts it.
 LINK += -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib'
@@ -37,13 +38,16 @@ $(BUILD)/obj/cuda_uses.a: $$(sort $$(CUDA_USES))
 
 $(CUDA_LIBRARY): $(CUDA_OBJECTS) $(CUDA_KERNELS:%=$(BUILD)/obj/%.o) $(BUILD)/obj/cuda_uses.a
 	@echo "  LINK  $@"
-	@$(LINK_CUDA) $^ -o $@ -L$(CUDA_ROOT)/lib64 -Wl,-rpath,$(CUDA_ROOT)/lib64 \
-		-lcublas -lcudnn -lcudart_static -ldl -lrt -lpthread -lm
+	@$(LINK_CUDA) $^ -o $@ $(CUDA_PATHS) -lcublas -lcudnn -lcudart_static -ldl -lrt -lpthread -lm
 
+# A kernel's call to a host function is only a warning, unless it is made an error. Shared headers
+# have unused functions (177) and GCC's pragmas (1675).
+NVCC_CHECKS := -Werror cross-execution-space-call -diag-error 20011,20013,20014,20015 \
+	-diag-suppress 177,1675
 # Without exceptions and guarded statics, the objects need no libstdc++.
 $(BUILD)/obj/%.cu.o: %.cu base/cuda/rules.mk
 	@mkdir -p $(@D)
 	@echo "  NVCC  $<"
-	@$(NVCC) -std=c++20 -O3 -lineinfo $(CUDA_CODE) -I. -MMD -MP -diag-suppress 177 \
+	@$(NVCC) -std=c++20 -O3 -lineinfo $(CUDA_CODE) -I. -MMD -MP $(NVCC_CHECKS) \
 		$(if $(filter -Werror,$(CFLAGS)),-Werror all-warnings) \
 		-Xcompiler -fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics -c $< -o $@

@@ -5,7 +5,7 @@
 
 #include "nn/cells/unit.h"
 
-static const CellShape gru_shape = {.gates = 3, .recurrent = true, .keeps_recurrent = true};
+static CONSTANT CellShape gru_shape = {.gates = 3, .recurrent = true, .keeps_recurrent = true};
 
 ALWAYS_INLINE void gru_unit(Unit *u) {
     const vec r = u->gate[0] = vec_sigmoid(u->gate[0] + u->recurrent[0]);

@@ -5,7 +5,7 @@
 
 #include "nn/cells/unit.h"
 
-static const CellShape lstm_shape = {.gates = 4, .recurrent = true, .has_memory = true};
+static CONSTANT CellShape lstm_shape = {.gates = 4, .recurrent = true, .has_memory = true};
 
 ALWAYS_INLINE void lstm_unit(Unit *u) {
     const vec i = u->gate[0] = vec_sigmoid(u->gate[0] + u->recurrent[0]);

@@ -4,8 +4,8 @@
 
 #include "nn/cells/unit.h"
 
-static const CellShape dense_shape = {.gates = 1};
-static const CellShape elman_shape = {.gates = 1, .recurrent = true};
+static CONSTANT CellShape dense_shape = {.gates = 1};
+static CONSTANT CellShape elman_shape = {.gates = 1, .recurrent = true};
 
 ALWAYS_INLINE void identity_unit(Unit *u) {
     u->hidden = u->gate[0];

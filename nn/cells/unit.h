@@ -5,6 +5,13 @@
 #include "nn/activation.h"
 #include "nn/cell.h"
 
+// A cell's shape is a template's argument in CUDA.
+#ifdef __cplusplus
+#define CONSTANT constexpr
+#else
+#define CONSTANT const
+#endif
+
 // One step of a unit (of one in each lane), or the gradients of those values.
 //
 // Forward equations read the sums and the state before. They set `hidden` and `memory`, and leave

@@ -7,7 +7,7 @@ ON_STAND_IN := EDDY_CUDA_LIBRARY=$(abspath $(STAND_IN))
 help::
 	@echo "make test-gpu  compare the GPU with the CPU, and time it; test-stand-in needs no card"
 
-$(GPU_CHECKS): $(call objects,tests/gpu) $(BUILD)/obj/cuda_uses.a
+$(GPU_CHECKS): $(call objects,tests/gpu) $(BUILD)/obj/eval/timing.o $(BUILD)/obj/cuda_uses.a
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
 	@$(LINK) $^ -o $@ -Wl,-rpath,'$$ORIGIN/../..' -lm
@@ -16,7 +16,7 @@ $(STAND_IN): $(CUDA_OBJECTS) $(CUDA_KERNELS:%=$(BUILD)/obj/%.host.o) \
 		$(filter-out %_test.o,$(call objects,tests/stand_in)) $(BUILD)/obj/cuda_uses.a
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
-	@$(LINK_CUDA) $^ -o $@ -lm
+	@$(LINK_CUDA) $^ -o $@ $(CUDA_PATHS) -lcudnn -lm
 
 $(BUILD)/obj/%.cu.host.o: %.cu tests/gpu/rules.mk
 	@mkdir -p $(@D)

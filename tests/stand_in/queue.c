@@ -186,6 +186,7 @@ cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void
     for (size_t i = 0; i < job_size / sizeof(void *); i++)
         require(!looks_like_host_pointer(launch.job[i]),
                 "a kernel's job points only to the card's memory");
+    memcpy(launch.job, args[1], job_size); // gcc 12 may have cleared more than padding
     enqueue(run_kernel, &launch, offsetof(Launch, job) + job_size);
     return cudaSuccess;
 }

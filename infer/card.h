@@ -1,0 +1,34 @@
+// A stream's network on a card. The stream keeps its runs, their scaling and their linear path on
+// the host; the card has the weights and the states, and computes the particles' features.
+#ifndef INFER_CARD_H
+#define INFER_CARD_H
+
+#include "infer/runtime.h"
+
+typedef struct StreamCard StreamCard;
+struct StreamCard {
+    // A step takes each lane's input, advances them all, and gives each its output, which is NaN
+    // after a failure. Threads may share out the first and the last of these.
+    void (*take_input)(StreamCard *self, size_t run);
+    void (*advance)(StreamCard *self);
+    void (*give_output)(const StreamCard *self, size_t run);
+
+    void (*reset)(StreamCard *self, size_t run);
+    // The states of a run's sequences, each of `sequence_bytes`, in the order of stack_visit_state.
+    // They are copied to `saved` or from `restored`, whichever is not NULL.
+    void (*transfer)(StreamCard *self, size_t run, size_t sequences, void *saved,
+                     const void *restored);
+    size_t sequence_bytes;
+
+    // What the network read in the last step. Particles are sequences, and so are other runs.
+    const float *(*network_input)(StreamCard *self, size_t sequence);
+    const char *(*failure)(StreamCard *self); // or NULL
+};
+
+// What the CUDA library exports as "eddy_cuda_inference".
+typedef struct {
+    StreamCard *(*create)(Arena *arena, const eddy_stream *stream, const struct Device *device,
+                          Error *error);
+} InferenceTable;
+
+#endif

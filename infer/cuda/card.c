@@ -1,0 +1,194 @@
+// A frame is one CUDA graph: the copy of the inputs, the features, the network, and the copy back.
+#include "infer/cuda/stack.h"
+#include "infer/stream.h"
+
+enum { WARM_UP_STEPS = 4 }; // after which both turns' graphs exist, so a step allocates nothing
+
+typedef struct {
+    StreamCard table;
+    const eddy_stream *stream;
+    bool per_particle;
+    Gpu *gpu;
+    GpuNetwork network;
+    GpuStack stack;
+    GpuGraph graphs[2];                      // one for each turn of the stack
+    size_t sequences_a_run, inputs, outputs; // the widths are padded
+
+    float *host_input, *host_output;
+    bool host_has_input; // otherwise it is only on the card, which computed it
+    Groups host_groups;
+    size_t group_bytes;
+    FeatureJob features;
+
+    bool *host_resets, *resets, any_reset;
+    float *saved; // one run's state
+    bool failed;
+    Error failure;
+} Card;
+
+static void take_group(const Card *self, size_t run) {
+    const Model *model = &self->stream->model;
+    const Lane *lane = &self->stream->lanes[run];
+    const size_t values = schema_outputs(&model->schema), size = schema_row_size(&model->schema);
+    const Group group = {lane->track.items, lane->positions, lane->input, lane->input + values};
+    GroupSummary *summary = &self->host_groups.summaries[run];
+    summary->count = group.count;
+    if (!group.count) return;
+    summary->frame = group_frame(model, &group);
+    summary->neighbour_count =
+        list_neighbours(&summary->frame, &group,
+                        self->host_groups.neighbours + run * self->features.neighbour_room);
+    memcpy(self->host_groups.positions + run * values, lane->positions, values * sizeof(double));
+    memcpy(self->host_groups.scaled + run * size, lane->input, size * sizeof(float));
+}
+
+static void take_input(StreamCard *card, size_t run) {
+    const Card *self = (const Card *)card;
+    if (self->per_particle)
+        take_group(self, run);
+    else
+        memcpy(self->host_input + run * self->inputs, self->stream->lanes[run].input,
+               schema_inputs(&self->stream->model.schema) * sizeof(float));
+}
+
+static void queue_frame(void *context) {
+    const Card *self = context;
+    const GpuStack *stack = &self->stack;
+    const size_t inputs = stack->sequences * self->inputs;
+    if (self->per_particle) {
+        gpu_copy(self->gpu, self->features.groups.summaries, self->host_groups.summaries,
+                 self->group_bytes);
+        GPU_LAUNCH(self->gpu, feature_kernel, stack->sequences, self->features);
+    } else {
+        gpu_copy(self->gpu, stack->input.values, self->host_input, inputs * sizeof(float));
+        if (stack->input.narrow) GPU_LAUNCH(self->gpu, narrow_kernel, inputs, stack->input);
+    }
+    gpu_copy(self->gpu, self->host_output, gpu_stack_step(stack),
+             stack->sequences * self->outputs * sizeof(float));
+}
+
+static void reset(StreamCard *card, size_t run) {
+    Card *self = (Card *)card;
+    self->host_resets[run] = self->any_reset = true;
+}
+
+static void apply_resets(Card *self) {
+    if (!self->any_reset) return;
+    gpu_transfer(self->gpu, self->resets, self->host_resets, self->stream->runs * sizeof(bool));
+    gpu_stack_reset(&self->stack, self->resets, self->sequences_a_run);
+    memset(self->host_resets, 0, self->stream->runs * sizeof(bool));
+    self->any_reset = false;
+}
+
+static void advance(StreamCard *card) {
+    Card *self = (Card *)card;
+    apply_resets(self);
+    gpu_replay(self->gpu, &self->graphs[self->stack.turn], queue_frame, self);
+    self->stack.turn ^= 1;
+    self->host_has_input = !self->per_particle;
+    self->failed = !gpu_finish(self->gpu, &self->failure);
+}
+
+static void give_output(const StreamCard *card, size_t run) {
+    const Card *self = (const Card *)card;
+    const Lane *lane = &self->stream->lanes[run];
+    const size_t count = lane_real_targets(lane);
+    const size_t width = self->per_particle ? self->stream->model.schema.targets : count;
+    const float *row = self->host_output + run * self->sequences_a_run * self->outputs;
+    for (size_t at = 0; at < count; at += width, row += self->outputs)
+        for (size_t i = 0; i < width; i++)
+            lane->output[at + i] = self->failed ? NAN : row[i];
+}
+
+static void transfer(StreamCard *card, size_t run, size_t sequences, void *saved,
+                     const void *restored) {
+    Card *self = (Card *)card;
+    const size_t first = run * self->sequences_a_run, bytes = sequences * card->sequence_bytes;
+    apply_resets(self);
+    if (restored) gpu_transfer(self->gpu, self->saved, restored, bytes);
+    gpu_stack_save(&self->stack, (Range){first, first + sequences}, self->saved, restored);
+    if (saved) gpu_transfer(self->gpu, saved, self->saved, bytes);
+}
+
+static const float *network_input(StreamCard *card, size_t sequence) {
+    Card *self = (Card *)card;
+    if (!self->host_has_input)
+        gpu_transfer(self->gpu, self->host_input, self->stack.input.values,
+                     self->stack.sequences * self->inputs * sizeof(float));
+    self->host_has_input = true;
+    return self->host_input + sequence * self->inputs;
+}
+
+static const char *failure(StreamCard *card) {
+    Card *self = (Card *)card;
+    return gpu_check(self->gpu, &self->failure) ? NULL : self->failure.message;
+}
+
+// All four arrays lie in one block, so that one copy brings them. With no block, it measures them.
+static Groups lay_out_groups(Space *space, const Card *self) {
+    const Schema *schema = &self->stream->model.schema;
+    const size_t runs = self->stream->runs;
+    Groups groups;
+    groups.summaries = space_array(space, runs, sizeof(GroupSummary));
+    groups.positions = space_array(space, runs, schema_outputs(schema) * sizeof(double));
+    groups.scaled = space_array(space, runs, schema_row_size(schema) * sizeof(float));
+    groups.neighbours =
+        space_array(space, runs, neighbour_room(schema->particles) * sizeof(Neighbour));
+    return groups;
+}
+
+static void prepare_features(Card *self) {
+    const Model *model = &self->stream->model;
+    const size_t inputs = network_inputs_for(&model->schema);
+    Space measured = {0};
+    lay_out_groups(&measured, self);
+    self->group_bytes = measured.other_bytes;
+    self->host_groups =
+        lay_out_groups(&(Space){gpu_alloc_pinned(self->gpu, self->group_bytes, 1)}, self);
+    self->features = (FeatureJob){
+        .rules = feature_rules(model),
+        .groups = lay_out_groups(&(Space){gpu_alloc(self->gpu, self->group_bytes, 1)}, self),
+        .particles = model->schema.particles,
+        .neighbour_room = neighbour_room(model->schema.particles),
+        .inputs = inputs,
+        .padded_inputs = self->inputs,
+        .columns = GPU_ARRAY(self->gpu, round_up(self->stack.sequences, PANEL) * inputs, float),
+        .input = self->stack.input};
+    self->features.rules.scaling = gpu_duplicate(self->gpu, model->feature_scaling,
+                                                 feature_count(&model->schema), sizeof(Scaling));
+}
+
+static StreamCard *create(Arena *arena, const eddy_stream *stream, const Device *device,
+                          Error *error) {
+    const Model *model = &stream->model;
+    const size_t sequences_a_run = model->schema.per_particle ? model->schema.particles : 1;
+    const size_t sequences = stream->runs * sequences_a_run;
+    Card *self = ARENA_NEW(arena, Card);
+    bool *host_resets = ARENA_ARRAY(arena, stream->runs, bool);
+    if (!arena_check(arena, error) ||
+        !gpu_network_create(&self->network, arena, &model->network, device, error) ||
+        !gpu_stack_create(&self->stack, arena, &self->network, sequences, model->window, error))
+        return NULL;
+    Gpu *gpu = self->gpu = self->network.gpu;
+    self->table = (StreamCard){take_input,    advance,  give_output,
+                               reset,         transfer, self->stack.saved_size * sizeof(float),
+                               network_input, failure};
+    self->stream = stream;
+    self->per_particle = model->schema.per_particle;
+    self->sequences_a_run = sequences_a_run;
+    self->inputs = self->network.layers[0].inputs;
+    self->outputs = self->network.layers[model->network.layer_count - 1].width;
+    self->host_input = GPU_PINNED(gpu, sequences * self->inputs, float);
+    self->host_output = GPU_PINNED(gpu, sequences * self->outputs, float);
+    self->host_resets = host_resets;
+    self->resets = GPU_ARRAY(gpu, stream->runs, bool);
+    self->saved = GPU_ARRAY(gpu, sequences_a_run * self->stack.saved_size, float);
+    if (model->schema.per_particle) prepare_features(self);
+    for (size_t step = 0; step < WARM_UP_STEPS; step++)
+        advance(&self->table);
+    for (size_t run = 0; run < stream->runs; run++)
+        reset(&self->table, run);
+    return gpu_check(gpu, error) ? &self->table : NULL;
+}
+
+GPU_TABLE const InferenceTable eddy_cuda_inference = {create};

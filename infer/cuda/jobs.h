@@ -1,0 +1,59 @@
+// The kernels of a stream, around the network's own.
+#ifndef INFER_CUDA_JOBS_H
+#define INFER_CUDA_JOBS_H
+
+#include "base/cuda/kernel.h"
+#include "nn/cuda/operand.h"
+#include "nn/feature_rules.h"
+
+// What the host works out for a group, in one pass over it.
+typedef struct {
+    GroupFrame frame;
+    size_t count, neighbour_count;
+} GroupSummary;
+
+// Each array has a part of the same size for each run.
+typedef struct {
+    GroupSummary *summaries;
+    double *positions;
+    float *scaled; // the velocities, and then the controls
+    Neighbour *neighbours;
+} Groups;
+
+// An element is one particle's place in a run, whether it is taken or not.
+typedef struct {
+    FeatureRules rules;
+    Groups groups;
+    size_t particles, neighbour_room; // in each run
+    size_t inputs, padded_inputs;
+    float *columns; // a panel for each 16 elements
+    Operand input;
+} FeatureJob;
+
+// One recurrent layer's state, which has a row for each age and sequence.
+typedef struct {
+    Operand hidden;
+    float *memory;
+    size_t width, ages, sequences;
+} GpuState;
+
+// An element is one value of `hidden`.
+typedef struct {
+    GpuState state;
+    const bool *resets; // for each run
+    size_t sequences_a_run;
+} ResetJob;
+
+// Between the state and its saved form. An element is a unit, at an age, in one of some sequences.
+typedef struct {
+    GpuState state;
+    float *saved;
+    size_t first_sequence, saved_size; // which is that of a sequence, in all layers
+    bool restores;
+} SaveJob;
+
+GPU_KERNEL feature_kernel;
+GPU_KERNEL reset_kernel;
+GPU_KERNEL save_kernel;
+
+#endif

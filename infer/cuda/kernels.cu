@@ -1,0 +1,59 @@
+#include "base/cuda/kernel.cuh"
+
+#include "infer/cuda/jobs.h"
+#include "nn/neighbours.h"
+
+static __device__ void write_features(const FeatureJob *job, size_t run, size_t particle,
+                                      float *column) {
+    const FeatureRules *rules = &job->rules;
+    const GroupSummary *summary = &job->groups.summaries[run];
+    const size_t values = job->particles * rules->axes;
+    const float *scaled = job->groups.scaled + run * (values + rules->controls);
+    const Group group = {summary->count, job->groups.positions + run * values, scaled,
+                         scaled + values};
+    write_shared(rules, &summary->frame, &group, column, 1);
+    write_own(rules, &summary->frame, &group, particle, column);
+    const NeighbourSums sums =
+        neighbour_sums_in(rules, column, job->groups.neighbours + run * job->neighbour_room,
+                          summary->neighbour_count);
+    add_up_neighbours(&sums);
+    scale_feature_rows(features_in(rules, column), rules->scaling,
+                       relative_feature_count(rules->axes), 1);
+}
+
+static __device__ void features(const FeatureJob *job, size_t sequence) {
+    const size_t run = sequence / job->particles, particle = sequence % job->particles;
+    const bool is_taken = particle < job->groups.summaries[run].count;
+    float *column = job->columns + matrix_index(job->inputs * PANEL, 0, sequence);
+    if (is_taken) write_features(job, run, particle, column);
+    for (size_t i = 0; i < job->inputs; i++)
+        operand_store(job->input, sequence * job->padded_inputs + i,
+                      is_taken ? column[i * PANEL] : 0);
+}
+
+static __device__ void reset(const ResetJob *job, size_t at) {
+    const GpuState &state = job->state;
+    if (!job->resets[at / state.width % state.sequences / job->sequences_a_run]) return;
+    operand_store(state.hidden, at, 0);
+    if (state.memory) state.memory[at] = 0;
+}
+
+static __device__ void save(const SaveJob *job, size_t index) {
+    const GpuState &state = job->state;
+    const size_t unit = index % state.width, age = index / state.width % state.ages;
+    const size_t own = index / state.width / state.ages, parts = state.memory ? 2 : 1;
+    const size_t at = (age * state.sequences + job->first_sequence + own) * state.width + unit;
+    const size_t line = (unit / PANEL * state.ages + age) * parts;
+    float *saved = job->saved + own * job->saved_size + line * PANEL + unit % PANEL;
+    if (job->restores) {
+        operand_store(state.hidden, at, saved[0]);
+        if (state.memory) state.memory[at] = saved[PANEL];
+    } else {
+        saved[0] = state.hidden.values[at];
+        if (state.memory) saved[PANEL] = state.memory[at];
+    }
+}
+
+GPU_KERNEL feature_kernel = kernel_of<FeatureJob, features>();
+GPU_KERNEL reset_kernel = kernel_of<ResetJob, reset>();
+GPU_KERNEL save_kernel = kernel_of<SaveJob, save>();

@@ -1,0 +1,108 @@
+#include "eval/timing.h"
+#include "tests/gpu/networks.h"
+#include "train/backend_drill.h"
+
+static const Schema series = {.targets = 21, .controls = 2, .feedback = true};
+
+typedef struct {
+    const char *name;
+    BackendOptions options;
+    bool streamed, without_cudnn, without_graphs;
+} Way;
+
+static const Way ways[] = {
+    {"windows", {.steps = 5, .batch_size = 6, .last_step_only = true, .dropout = 0.3F}},
+    {"windows without cuDNN",
+     {.steps = 5, .batch_size = 6, .last_step_only = true, .dropout = 0.3F},
+     .without_cudnn = true},
+    {"streamed windows of one step", {.steps = 1, .batch_size = 1}, .streamed = true},
+    {"carried states",
+     {.steps = 8,
+      .batch_size = 7,
+      .streaming = true,
+      .dropout = 0.3F,
+      .first_sequence = 3,
+      .all_sequences = 12}},
+    {"streamed, without graphs",
+     {.steps = 4, .batch_size = 9, .streaming = true},
+     .streamed = true,
+     .without_graphs = true},
+};
+
+static bool keep_round(Examples *examples, Error *error) {
+    return examples && error;
+}
+
+static bool compare_way(const Trial *trial, const Network *network, const Way *way,
+                        DeviceMath math) {
+    const Device *card = card_with(trial, math);
+    if (!card) return true;
+    Device device = *card;
+    device.without_cudnn |= way->without_cudnn;
+    device.without_graphs |= way->without_graphs;
+    BackendOptions options = way->options;
+    options.threads = trial->quick ? 1 : 4;
+    options.isa = trial->isa;
+    options.device = &device;
+    Examples *examples = examples_at_random(trial->arena, network, &options, trial->error);
+    if (examples && way->streamed) examples->next_round = keep_round;
+    if (examples && backend_compare(network, examples, options, trial->error)) return true;
+    error_prefix(trial->error, "%s, %s, %s: ", cell_name(network->layers[1].kind), way->name,
+                 math_name(math));
+    return false;
+}
+
+static bool compare_small(const Trial *trial, const char *layers, DeviceMath last_math) {
+    Model model;
+    bool same = model_of(&model, trial, &series, layers);
+    for (DeviceMath math = MATH_F32; math <= last_math; math++)
+        for (const Way *way = ways; same && way < ways + COUNT_OF(ways); way++)
+            same = compare_way(trial, &model.network, way, math);
+    return same;
+}
+
+static const Way paper = {
+    "the published recipe",
+    {.steps = PAPER_WINDOW, .batch_size = 64, .last_step_only = true, .dropout = 0.2F}};
+
+static bool compare(const Trial *trial) {
+    bool same = compare_small(trial, "sigmoid:9 lstm:19 gru:33 elman:16 tanh:5", MATH_BF16) &&
+                compare_small(trial, "elman-relu:18 relu:20 lstm:7", MATH_F32);
+    for (size_t cell = 0; same && !trial->quick && cell < PAPER_CELLS; cell++) {
+        Model model;
+        same = paper_model(&model, trial, paper_cells[cell]);
+        for (DeviceMath math = MATH_F32; same && math <= MATH_BF16; math++)
+            same = compare_way(trial, &model.network, &paper, math);
+    }
+    return same;
+}
+
+static bool time_step(const Trial *trial, const char *cell, Device device, bool without_cudnn) {
+    device.without_cudnn = without_cudnn;
+    BackendOptions options = paper.options;
+    options.threads = 1;
+    options.isa = trial->isa;
+    options.device = &device;
+    Model model;
+    Timing timing;
+    if (!paper_model(&model, trial, cell) ||
+        !time_training(&timing, &model.network, options, 0.5, trial->error))
+        return false;
+    print_time(timing.mean, "a training step, 5x350 %s, batch 64, %s, %s", cell,
+               math_name(device.math), without_cudnn ? "cuBLAS and our cells" : "cuDNN");
+    return true;
+}
+
+static bool time_steps(const Trial *trial) {
+    for (size_t cell = 0; cell < PAPER_CELLS; cell++)
+        for (DeviceMath math = MATH_F32; math <= MATH_BF16; math++) {
+            const Device *card = card_with(trial, math);
+            const bool has_cudnn = card && !card->without_cudnn && math != MATH_BF16;
+            if ((has_cudnn && !time_step(trial, paper_cells[cell], *card, false)) ||
+                (card && !time_step(trial, paper_cells[cell], *card, true)))
+                return false;
+        }
+    return true;
+}
+
+GPU_CHECK(training) = {"training", compare, time_steps};

@@ -1,0 +1,76 @@
+#include "base/cuda/kernel.cuh"
+
+#include "base/matrix.h"
+#include "train/cuda/jobs.h"
+#include "train/equations.h"
+
+static __device__ void gather(const GatherJob *job, size_t at) {
+    const Batch &batch = job->batch;
+    const size_t row = at / batch.inputs, step = row / batch.sequences;
+    const Pick pick = batch.picks[row % batch.sequences];
+    const size_t from =
+        (pick.first_row + step) * (batch.inputs + batch.outputs) + at % batch.inputs;
+    operand_store(job->input, at, step < pick.length ? batch.order->source.rows[from] : 0);
+}
+
+static __device__ void score(const ScoreJob *job, size_t index) {
+    const Batch &batch = job->batch;
+    const size_t at = job->first_row * batch.outputs + index, row = at / batch.outputs;
+    const size_t step = row / batch.sequences, row_size = batch.inputs + batch.outputs;
+    const Pick pick = batch.picks[row % batch.sequences];
+    float target = NAN, weight = 0;
+    if (step >= pick.first_scored && step < pick.length) {
+        const Steps source = batch.order->source;
+        const size_t start = (pick.first_row + step) * row_size;
+        target = source.rows[start + batch.inputs + at % batch.outputs];
+        weight = source.weights[start / PANEL];
+    }
+    const float miss = weighted_miss(job->output[at], target, weight);
+    job->output_gradient[at] = miss * weight;
+    job->misses[index] = miss;
+    job->scored[index] = isnan(target) ? 0.0F : 1.0F;
+}
+
+static __device__ void resume(const CarryJob *job, size_t at) {
+    const size_t sequence = at / job->width;
+    const float *carried = job->carried + sequence * job->carried_size + at % job->width;
+    const bool resumes = job->batch.picks[sequence].resumes;
+    operand_store(job->hidden, at, resumes ? carried[0] : 0);
+    if (job->memory) job->memory[at] = resumes ? carried[job->width] : 0;
+}
+
+static __device__ void suspend(const CarryJob *job, size_t at) {
+    const size_t sequence = at / job->width;
+    float *carried = job->carried + sequence * job->carried_size + at % job->width;
+    const size_t end = job->batch.picks[sequence].length * job->batch.sequences * job->width + at;
+    carried[0] = job->hidden.values[end];
+    if (job->memory) carried[job->width] = job->memory[end];
+}
+
+static __device__ void note_loss(const LossJob *job, size_t) {
+    job->descent->tally.last = {job->sums[0], (size_t)job->sums[1]};
+}
+
+static __device__ void decide(const DecideJob *job, size_t) {
+    Tally *tally = &job->descent->tally;
+    job->descent->moves = tally_step(tally);
+    if (!job->descent->moves) return;
+    tally->norm =
+        job->gradient_squares ? sqrt(*job->gradient_squares) * mean_factor(tally->last) : 0;
+    job->descent->step = adam_step(tally, job->order->update, tally->norm);
+}
+
+static __device__ void adam(const AdamJob *job, size_t at) {
+    if (job->descent->moves)
+        operand_store(job->parameters, at,
+                      adam_move(job->parameters.values[at], job->mean + at, job->variance + at,
+                                job->gradient[at], job->descent->step));
+}
+
+GPU_KERNEL gather_kernel = kernel_of<GatherJob, gather>();
+GPU_KERNEL score_kernel = kernel_of<ScoreJob, score>();
+GPU_KERNEL resume_kernel = kernel_of<CarryJob, resume>();
+GPU_KERNEL suspend_kernel = kernel_of<CarryJob, suspend>();
+GPU_KERNEL loss_kernel = kernel_of<LossJob, note_loss>();
+GPU_KERNEL decide_kernel = kernel_of<DecideJob, decide>();
+GPU_KERNEL adam_kernel = kernel_of<AdamJob, adam>();
