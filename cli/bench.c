@@ -170,6 +170,7 @@ static void step_sky(void *sky) {
 static bool bench_solver(const Bench *bench, Arena *arena) {
     const Options *options = bench->options;
     const TrainSettings *s = &options->train;
+    if (s->device) return FAIL_WRONG_CALL(bench->error, "--work solver times the CPU");
     SceneSettings settings;
     if (!scene_configure(&settings, scene_find("cumulus", bench->error), options->assignments.items,
                          options->assignments.count, bench->error))
@@ -207,7 +208,7 @@ static bool fill_report(const Bench *bench, Arena *arena) {
     const char *only = options->train.cell;
     for (size_t i = 0; i < (only ? 1 : COUNT_OF(cells)); i++)
         if (!bench_cell(bench, only ? only : cells[i])) return false;
-    return !wants(options, "solver") || bench_solver(bench, arena);
+    return !wants(options, "solver") || options->train.device || bench_solver(bench, arena);
 }
 
 static bool run(const Options *options, Arena *arena, Error *error) {
@@ -218,6 +219,10 @@ static bool run(const Options *options, Arena *arena, Error *error) {
                                in_billions(peak_flops(isa)), "core_memory_gb_per_s",
                                in_billions(peak_bandwidth(isa)), "timings");
     if (!report) return FAIL_NO_MEMORY(error);
+    const Device *card = options->train.device;
+    if (card)
+        json_object_update_new(
+            report, json_pack("{ss ss}", "card", card->card_name, "math", math_name(card->math)));
     if (fill_report(&(Bench){options, report, error}, arena))
         return console_print(options, report, error);
     json_decref(report);

@@ -50,7 +50,8 @@ struct Backend {
     // Waits for all steps, and brings the network's parameters up to date.
     bool (*settle)(Backend *self, Tally *tally, Error *error);
 
-    // Between `learn` and `update`.
+    // Between `learn` and `update`. Reading points `values` to memory of the back end's, where they
+    // may be changed before they are written back.
     bool (*read_gradient)(Backend *self, Gradient *gradient, Error *error);
     void (*write_gradient)(Backend *self, const Gradient *gradient);
 

@@ -231,16 +231,16 @@ static bool read_tally(Backend *self, Tally *tally, Error *error) {
 static bool read_gradient(Backend *self, Gradient *gradient, Error *error) {
     (void)error;
     CpuBackend *backend = (CpuBackend *)self;
-    const size_t size = backend->network->size;
-    memcpy(gradient->values, join_gradients(backend, 0, size), size * sizeof(float));
+    *gradient = (Gradient){join_gradients(backend, 0, backend->network->size), backend->tally.last};
     backend->gradients_joined = true;
-    gradient->loss = backend->tally.last;
     return true;
 }
 
 static void write_gradient(Backend *self, const Gradient *gradient) {
     CpuBackend *backend = (CpuBackend *)self;
-    memcpy(backend->shards[0].gradient, gradient->values, backend->network->size * sizeof(float));
+    float *own = backend->shards[0].gradient;
+    if (gradient->values != own)
+        memcpy(own, gradient->values, backend->network->size * sizeof(float));
     backend->gradients_joined = true;
     backend->tally.last = gradient->loss;
 }

@@ -7,8 +7,7 @@ typedef struct {
     const Network *network;
     size_t batch_size, first_row;
     bool has_rows; // a batch may be smaller than the ranks
-    Gradient gradient;
-    Tally tally; // kept here too, so that all ranks learn of divergence in the same step
+    Tally tally;   // kept here too, so that all ranks learn of divergence in the same step
     bool failed;
     Error failure;
 } SharedBackend;
@@ -16,16 +15,16 @@ typedef struct {
 static void learn(Backend *self, const Examples *examples, const Sequence *batch, uint64_t draw) {
     SharedBackend *shared = (SharedBackend *)self;
     Backend *own = shared->own;
-    Gradient *gradient = &shared->gradient;
+    Gradient gradient;
     static const Sequence empty;
     own->learn(own, examples, shared->has_rows ? batch + shared->first_row : &empty, draw);
-    shared->failed = shared->failed || !own->read_gradient(own, gradient, &shared->failure);
+    shared->failed = shared->failed || !own->read_gradient(own, &gradient, &shared->failure);
     if (shared->failed) return;
-    double loss[] = {gradient->loss.sum, (double)gradient->loss.count};
+    double loss[] = {gradient.loss.sum, (double)gradient.loss.count};
     ranks_sum(shared->ranks, loss, COUNT_OF(loss));
-    shared->ranks->sum_floats(gradient->values, shared->network->size);
-    shared->tally.last = gradient->loss = (Loss){loss[0], (size_t)loss[1]};
-    own->write_gradient(own, gradient);
+    shared->ranks->sum_floats(gradient.values, shared->network->size);
+    shared->tally.last = gradient.loss = (Loss){loss[0], (size_t)loss[1]};
+    own->write_gradient(own, &gradient);
 }
 
 static void update(Backend *self, Update update) {
@@ -96,7 +95,6 @@ Backend *backend_create_shared(Arena *arena, const Network *network, BackendOpti
                               .network = network,
                               .batch_size = options.batch_size,
                               .first_row = rows.begin,
-                              .has_rows = range_size(rows) > 0,
-                              .gradient.values = ARENA_ARRAY(arena, network->size, float)};
-    return shared->own && arena_check(arena, error) ? &shared->table : NULL;
+                              .has_rows = range_size(rows) > 0};
+    return shared->own ? &shared->table : NULL;
 }

@@ -87,12 +87,12 @@ static Backend *backend_of(const Golden *g, bool last_step_only) {
 static bool gradients_match(const Golden *g, bool last_step_only) {
     const Network *network = &g->model.network;
     Backend *backend = backend_of(g, last_step_only);
-    Gradient gradient = {ARENA_ARRAY(g->trial->arena, network->size, float)};
+    Gradient gradient;
     float *plain = ARENA_ARRAY(g->trial->arena, network->size, float);
     if (!backend || !arena_check(g->trial->arena, g->trial->error)) return false;
     backend->learn(backend, &g->examples, batch, 0);
-    bool same = backend->read_gradient(backend, &gradient, g->trial->error) &&
-                matches(g, "", last_step_only ? "loss_last" : "loss_all",
+    if (!backend->read_gradient(backend, &gradient, g->trial->error)) return false;
+    bool same = matches(g, "", last_step_only ? "loss_last" : "loss_all",
                         &(float){(float)loss_mean(gradient.loss)}, 1, 1e-5);
     for (size_t i = 0; i < network->size; i++)
         gradient.values[i] *= (float)mean_factor(gradient.loss);

@@ -1,6 +1,7 @@
 # One program compares every GPU path with the CPU's: on a card, or on tests/stand_in.
 GPU_CHECKS := $(BUILD)/tests/gpu/checks
 STAND_IN := $(BUILD)/tests/stand_in/libeddy-cuda.so
+STAND_IN_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/stand_in/*_test.c))
 ON_STAND_IN := EDDY_CUDA_LIBRARY=$(abspath $(STAND_IN))
 
 .PHONY: test-gpu test-stand-in
@@ -18,6 +19,13 @@ $(STAND_IN): $(CUDA_OBJECTS) $(CUDA_KERNELS:%=$(BUILD)/obj/%.host.o) \
 	@echo "  LINK  $@"
 	@$(LINK_CUDA) $^ -o $@ $(CUDA_PATHS) -lcudnn -lm
 
+# These tests use the whole program on the stand-in, as the tests of cli/ do on the CPU.
+$(STAND_IN_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $$(call test_helpers,$$(call with_uses,cli)) \
+		$$(call objects,$$(uses.cli))
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $^ -o $@ $(shell pkg-config --libs check) $(call libs,$(uses.cli))
+
 $(BUILD)/obj/%.cu.host.o: %.cu tests/gpu/rules.mk
 	@mkdir -p $(@D)
 	@echo "  CXX   $<"
@@ -30,8 +38,9 @@ test: test-stand-in
 test-gpu: $(GPU_CHECKS) $(CUDA_LIBRARY)
 	@$(GPU_CHECKS)
 
-test-stand-in: $(GPU_CHECKS) $(STAND_IN)
-	@$(ON_STAND_IN) $(GPU_CHECKS) --quick
+test-stand-in: $(GPU_CHECKS) $(STAND_IN) $(STAND_IN_TESTS) $(BUILD)/eddy
+	@export $(ON_STAND_IN) EDDY=$(abspath $(BUILD))/eddy; $(GPU_CHECKS) --quick \
+		$(STAND_IN_TESTS:%=&& %)
 else
 test-gpu test-stand-in: no-cuda
 	@false

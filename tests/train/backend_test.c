@@ -55,7 +55,7 @@ static float learn(const Lesson *lesson) {
 
 // Of the mean.
 static float *gradient_of(const Lesson *lesson, const Network *network) {
-    Gradient gradient = {ARENA_ARRAY(&arena, network->size, float)};
+    Gradient gradient;
     assert_ok(lesson->backend->read_gradient(lesson->backend, &gradient, &error));
     for (size_t i = 0; i < network->size; i++)
         gradient.values[i] *= (float)mean_factor(gradient.loss);
@@ -149,7 +149,6 @@ START_TEST(the_gradients_of_two_halves_add_up_to_the_whole) {
         const Lesson *lesson = lesson_create(&halved, options);
         learn(lesson);
         backend = lesson->backend;
-        halves[half].values = ARENA_ARRAY(&arena, size, float);
         assert_ok(backend->read_gradient(backend, &halves[half], &error));
     }
     for (size_t i = 0; i < size; i++)

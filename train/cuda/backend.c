@@ -23,6 +23,7 @@ typedef struct {
     StepOrder *order;
     Descent *descent;
     float *gradient, *mean, *variance, *carried, *misses;
+    float *host_gradient; // once it has been read
     GpuSum loss, gradient_squares;
 
     unsigned parts; // that wait to be sent
@@ -151,9 +152,11 @@ static bool settle(Backend *backend, Tally *tally, Error *error) {
 }
 
 static bool read_gradient(Backend *backend, Gradient *gradient, Error *error) {
-    const GpuBackend *self = flush(backend);
-    gpu_network_read(&self->network, gradient->values, (Operand){self->gradient});
-    gradient->loss = read_tally(self).last;
+    GpuBackend *self = flush(backend);
+    if (!self->host_gradient)
+        self->host_gradient = GPU_PINNED(self->gpu, self->network.plan.size, float);
+    gpu_network_read(&self->network, self->host_gradient, (Operand){self->gradient});
+    *gradient = (Gradient){self->host_gradient, read_tally(self).last};
     return gpu_check(self->gpu, error);
 }
 
