@@ -70,7 +70,8 @@ bool device_agrees(const char *what, const float *card, const float *cpu, size_t
         largest = fmax(largest, fabsf(cpu[i]));
     for (size_t i = 0; i < count; i++)
         if (!(fabsf(card[i] - cpu[i]) <= tolerance * largest))
-            return FAIL(error, "%s[%zu] is %.7g on the card, and should be %.7g", what, i, card[i],
-                        cpu[i]);
+            return FAIL(error,
+                        "the card failed its check against the CPU: %s[%zu] is %.7g, not %.7g",
+                        what, i, card[i], cpu[i]);
     return true;
 }

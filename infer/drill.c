@@ -114,9 +114,6 @@ bool device_open_checked(const Device **device, Arena *arena, const char *name, 
                               .per_particle = true,
                               .dt = 1};
     if (!device_open(device, arena, name, math, error)) return false;
-    if (!*device || (check_tiny_model(*device, &series, 3, error) &&
-                     check_tiny_model(*device, &particles, 0, error)))
-        return true;
-    error_prefix(error, "the card failed its check against the CPU: ");
-    return false;
+    return !*device || (check_tiny_model(*device, &series, 3, error) &&
+                        check_tiny_model(*device, &particles, 0, error));
 }

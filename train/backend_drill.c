@@ -189,6 +189,5 @@ bool backend_check(const Network *network, BackendOptions options, Error *error)
     if (examples) network_randomize(&tiny, 0);
     const bool same = examples && backend_compare(&tiny, examples, options, error);
     arena_free(&arena);
-    if (!same) error_prefix(error, "the card failed its check against the CPU: ");
     return same;
 }

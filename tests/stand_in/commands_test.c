@@ -1,0 +1,121 @@
+// The commands with --device cuda, on the stand-in.
+#include "tests/cli/shell.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void make_data(void) {
+    eddy_ok("simulate duct -o d.safetensors --runs 10 --steps 24 --set max_spheres=6 --threads 1");
+}
+
+static const char *const RECIPES[] = {
+    "--preset paper --layers 2 --hidden 8 --batch 16 --epochs 2",
+    "--layout flat --cell gru --hidden 8 --linear 2 --window 6 --batch 4 --unroll 0 --epochs 2",
+    "--hidden 8 --linear 1 --window 8 --batch 16 --unroll 4 --epochs 2", // roll-outs of particles
+};
+
+static const char *train(int recipe, const char *more) {
+    return arena_printf(&arena, "train d.safetensors %s --threads 1 %s", RECIPES[recipe], more);
+}
+
+static void assert_near(const json_t *card, const json_t *cpu, const char *path) {
+    ck_assert_double_eq_tol(json_at(card, path), json_at(cpu, path), 2e-3 * json_at(cpu, path));
+}
+
+// The card is lost right after the check at the start, which only a command that uses it notices.
+static void assert_needs_card(const char *command) {
+    setenv("STAND_IN_LAUNCHES", "18", 1);
+    assert_contains(eddy(command).err, "eddy: cuda:0: ");
+    unsetenv("STAND_IN_LAUNCHES");
+}
+
+static void compare_estimates(const char *command, const char *shape, size_t count) {
+    const char *on_card = arena_printf(&arena, "%s -o card.safetensors --device cuda", command);
+    eddy_ok(on_card);
+    eddy_ok(arena_printf(&arena, "%s -o cpu.safetensors", command));
+    assert_close(command, tensor_in("card.safetensors", "velocity", shape),
+                 tensor_in("cpu.safetensors", "velocity", shape), count, 1e-4);
+    assert_needs_card(on_card);
+}
+
+START_TEST(the_card_trains_and_runs_a_model_as_the_cpu_does) {
+    make_data();
+    const json_t *on_cpu = eddy_json(train(_i, "-o other"));
+    const json_t *on_card = eddy_json(train(_i, "-o m --device cuda"));
+    assert_near(on_card, on_cpu, "training.validation_loss");
+    assert_near(on_card, on_cpu, "test.network.one_step.mse");
+    assert_near(eddy_json("eval m d.safetensors --device cuda"), eddy_json("eval m d.safetensors"),
+                "network.closed_loop.position.5");
+    assert_needs_card("eval m d.safetensors --device cuda");
+    compare_estimates("predict m d.safetensors", "[10, 24, 6, 3]", 4320);
+    compare_estimates("forecast m d.safetensors --warmup 4 --steps 9", "[10, 9, 6, 3]", 1620);
+}
+END_TEST
+
+static void assert_fails_in_one_line(const char *command, int status, const char *words) {
+    const Outcome outcome = eddy(arena_printf(&arena, "%s --quiet", command));
+    ck_assert_int_eq(outcome.status, status);
+    assert_contains(outcome.err, words);
+    ck_assert_str_eq(strchr(outcome.err, '\n'), "\n");
+}
+
+START_TEST(a_lost_card_leaves_a_checkpoint_from_which_the_cpu_goes_on) {
+    make_data();
+    const json_t *unbroken = eddy_json(train(1, "-o other"));
+    setenv("STAND_IN_LAUNCHES", "60", 1);
+    assert_fails_in_one_line(train(1, "-o m --device cuda --checkpoint-every 0"), 1,
+                             "launch failure");
+    unsetenv("STAND_IN_LAUNCHES");
+    ck_assert(exists("m.checkpoint"));
+    assert_near(eddy_json(train(1, "-o m --resume")), unbroken, "training.validation_loss");
+}
+END_TEST
+
+START_TEST(compare_and_bench_use_the_card) {
+    make_data();
+    const char *const commands[] = {
+        "compare d.safetensors -o table --preset paper --cells gru --layers 1 --hidden 8 --seeds 1 "
+        "--epochs 1 --threads 1 --device cuda",
+        "bench --cell gru --layers 1 --hidden 8 --features 3 --seconds 0.01 --threads 1 --device "
+        "cuda"};
+    assert_needs_card(commands[_i]);
+    assert_contains(eddy_ok(commands[_i]), "gru");
+}
+END_TEST
+
+START_TEST(what_keeps_a_card_from_working_is_said_in_one_line) {
+    static const struct {
+        const char *variable, *value, *flags;
+        int status;
+        const char *words;
+    } cases[] = {
+        {"EDDY_CUDA_LIBRARY", "./absent.so", "cuda", 1, "absent.so"},
+        {"STAND_IN_BYTES", "1000000", "cuda", 1, "eddy: cuda:0: the card is out of memory"},
+        {"STAND_IN_BYTES", "40000000", "cuda --batch 4000", 1, "the card is out of memory"},
+        {"STAND_IN_SKEW", "1", "cuda", 1, "failed its check against the CPU"},
+        {"UNUSED", "", "cuda:2", 1, "no such card"},
+        {"UNUSED", "", "gpu", 2, "not cpu, cuda or cuda:N"},
+    };
+    make_data();
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *before = getenv(cases[i].variable);
+        before = before ? arena_printf(&arena, "%s", before) : NULL;
+        setenv(cases[i].variable, cases[i].value, 1);
+        assert_fails_in_one_line(train(0, arena_printf(&arena, "-o m --device %s", cases[i].flags)),
+                                 cases[i].status, cases[i].words);
+        ck_assert(!exists("m"));
+        before ? setenv(cases[i].variable, before, 1) : unsetenv(cases[i].variable);
+    }
+    eddy_ok(train(0, "-o m"));
+    assert_fails_in_one_line("eval m d.safetensors --device cuda --precision int8", 2,
+                             "for the CPU");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, the_card_trains_and_runs_a_model_as_the_cpu_does, 0, 3);
+    tcase_add_test(tests, a_lost_card_leaves_a_checkpoint_from_which_the_cpu_goes_on);
+    tcase_add_loop_test(tests, compare_and_bench_use_the_card, 0, 2);
+    tcase_add_test(tests, what_keeps_a_card_from_working_is_said_in_one_line);
+}
