@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LENGTH_SIZE = 8, LARGEST_HEADER = 100000000 };
+enum { LENGTH_SIZE = 8, LARGEST_HEADER = 16 << 20 };
 
 static const char METADATA_KEY[] = "__metadata__";
 
@@ -15,9 +15,10 @@ static uint64_t header_length(const InputFile *file) {
     return length;
 }
 
+// No text has the zeros of the length's upper half.
 bool safetensors_recognize(const InputFile *file) {
     return file->size > LENGTH_SIZE && file->bytes[LENGTH_SIZE] == '{' &&
-           header_length(file) <= LARGEST_HEADER;
+           header_length(file) <= UINT32_MAX;
 }
 
 // Reads a list of at most `capacity` sizes.
@@ -108,6 +109,9 @@ static bool parse_contents(Safetensors *contents, Arena *arena, const InputFile 
                            Error *error) {
     if (!safetensors_recognize(file)) return FAIL(error, "this is not a safetensors file");
     const size_t length = (size_t)header_length(file), data_start = LENGTH_SIZE + length;
+    if (length > LARGEST_HEADER)
+        return FAIL(error, "its header takes %zu bytes, and the limit is %d MB", length,
+                    LARGEST_HEADER >> 20);
     if (data_start > file->size) return FAIL(error, "the file is cut short, within its header");
     json_error_t fault;
     json_t *header = json_parse(arena, file->bytes + LENGTH_SIZE, length, 0, &fault);

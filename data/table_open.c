@@ -4,6 +4,8 @@
 #include "data/sheet.h"
 #include "data/trajectories.h"
 
+#include <stdlib.h>
+
 static bool load_csv(Table *table, Arena *arena, const TableRequest *request, Error *error) {
     Arena scratch = {0};
     Sheet sheet;
@@ -45,6 +47,10 @@ static bool load_safetensors(Table *table, Arena *arena, const TableRequest *req
                              Error *error) {
     Safetensors contents;
     if (!safetensors_parse(&contents, arena, &table->file, error)) return false;
+    const char *format = safetensors_metadata(&contents, DATA_FORMAT_KEY);
+    if (format && strtod(format, NULL) > DATA_FORMAT)
+        return FAIL(error, "%s: its format is %.20s, but this eddy reads up to %d: upgrade it",
+                    table->file.path, format, DATA_FORMAT);
     if (trajectories_recognize(&contents))
         return trajectories_load(table, arena, &contents, request, error);
     if (contents.tensor_count == 1) {

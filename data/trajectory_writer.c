@@ -1,6 +1,7 @@
 #include "data/trajectory_writer.h"
 
 #include "data/number.h"
+#include "data/table_open.h"
 
 #include <string.h>
 
@@ -27,6 +28,8 @@ static SafetensorsWriter *create_file(Arena *arena, const char *path, const Traj
     };
     const NumberText dt = number_exact(shape->dt);
     size_t count = 0;
+    const NumberText format = number_exact(DATA_FORMAT);
+    metadata[count++] = (MetadataEntry){DATA_FORMAT_KEY, format.text};
     metadata[count++] = (MetadataEntry){"dt", dt.text};
     if (shape->place_axes) metadata[count++] = (MetadataEntry){"place_axes", shape->place_axes};
     for (size_t i = 0; i < shape->metadata_count; i++)
@@ -42,7 +45,7 @@ TrajectoryWriter *trajectory_writer_create(Arena *arena, const char *path,
         return NULL;
     }
     TrajectoryWriter *writer = ARENA_NEW(arena, TrajectoryWriter);
-    MetadataEntry *metadata = ARENA_ARRAY(arena, shape->metadata_count + 2, MetadataEntry);
+    MetadataEntry *metadata = ARENA_ARRAY(arena, shape->metadata_count + 3, MetadataEntry);
     const float *zeros =
         ARENA_ARRAY(arena, size_product(shape->particles, shape->dimensions), float);
     if (!arena_check(arena, error)) return NULL;

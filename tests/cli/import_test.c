@@ -1,0 +1,248 @@
+// tests/golden/README.md describes the files that PyTorch wrote.
+#include "data/safetensors.h"
+#include "tests/cli/shell.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { RUNS = 2, STEPS = 5 };
+
+// Makes tests/golden/FOLDER the scratch folder's "in".
+static void link_golden(const char *folder) {
+    char path[PATH_MAX];
+    ck_assert_ptr_nonnull(realpath(arena_printf(&arena, "tests/golden/%s", folder), path));
+    ck_assert_int_eq(symlink(path, scratch_path("in")), 0);
+}
+
+static Tensor expected(const char *name) {
+    Safetensors contents;
+    assert_ok(
+        safetensors_open(&contents, &arena, "tests/golden/torch/expected.safetensors", &error));
+    const Tensor *tensor = safetensors_find(&contents, name);
+    ck_assert_ptr_nonnull(tensor);
+    return *tensor;
+}
+
+static void assert_gives_pytorchs_output(const char *name, double tolerance) {
+    const Tensor x = expected("x"), y = expected(name);
+    const size_t outputs = y.shape[y.rank - 1], steps = y.rank == 3 ? STEPS : 1;
+    assert_ok(safetensors_save(scratch_path("x.safetensors"), &(Safetensors){&x, 1}, &error));
+    eddy_ok("predict m.safetensors x.safetensors -o y.safetensors");
+    const float *actual =
+        tensor_in("y.safetensors", NULL, arena_printf(&arena, "[2, 5, %zu]", outputs));
+    float *wanted = ARENA_ARRAY(&arena, tensor_count(&y), float);
+    tensor_read_floats(&y, 0, tensor_count(&y), wanted);
+    for (size_t run = 0; run < RUNS; run++)
+        assert_close(name, actual + ((run + 1) * STEPS - steps) * outputs,
+                     wanted + run * steps * outputs, steps * outputs, tolerance);
+}
+
+// The part of a file's name before its first dot is the module's.
+static const char *const IMPORTS[] = {
+    "lstm.script.onnx",
+    "lstm.script-unfolded.onnx",
+    "lstm.dynamo.onnx",
+    "lstm.dynamo-steps.onnx",
+    "gru.dynamo.onnx",
+    "gru.dynamo-steps.onnx",
+    "elman.dynamo-steps.onnx",
+    "relu.script.onnx",
+    "relu.dynamo-steps.onnx",
+    "cell.script-steps.onnx",
+    "state.script.onnx",
+    "last.script.onnx",
+    "hn.dynamo.onnx",
+    "mlp.script.onnx",
+    "norm.dynamo.onnx",
+    "resid1.script.onnx",
+    "seqfirst.script.onnx",
+    "flat.script.onnx",
+    "relurnn.script.onnx",
+    "nobias.dynamo.onnx",
+    "cell.json",
+    "nobias.safetensors",
+    "nohead.safetensors",
+    "relu.safetensors --elman relu",
+    "resid1.safetensors --residual",
+    "relurnn.safetensors --order r,relu,fc",
+    "mlp.safetensors --activation tanh,relu,sigmoid",
+    "lstm.bf16.safetensors",
+};
+
+START_TEST(an_imported_model_gives_pytorchs_output) {
+    const char *arguments = IMPORTS[_i];
+    link_golden("torch");
+    eddy_ok(arena_printf(&arena, "import -o m.safetensors in/%s", arguments));
+    assert_gives_pytorchs_output(
+        arena_printf(&arena, "%.*s", (int)strcspn(arguments, "."), arguments),
+        strstr(arguments, "bf16") ? 1e-2 : 1e-5);
+}
+END_TEST
+
+START_TEST(the_layers_and_the_mode_are_reported) {
+    link_golden("torch");
+    const json_t *found = eddy_json("import in/mlp.script.onnx -o m.safetensors");
+    const double widths[] = {5, 6, 7, 4, 2, 2};
+    for (size_t l = 0; l < COUNT_OF(widths); l++)
+        ck_assert_double_eq(json_at(found, arena_printf(&arena, "layers.%zu.width", l)), widths[l]);
+    ck_assert_double_eq(json_at(found, "window"), 0);
+    ck_assert_double_eq(json_at(eddy_json("import in/last.script.onnx -o m.safetensors"), "window"),
+                        STEPS);
+    assert_contains(eddy("import in/relu.safetensors -o m.safetensors").err, "--elman relu");
+}
+END_TEST
+
+static void assert_refused(const char *arguments, int status, const char *words) {
+    const Outcome outcome = eddy(arena_printf(&arena, "import -o no.safetensors %s", arguments));
+    assert_contains(outcome.err, words);
+    ck_assert_int_eq(outcome.status, status);
+    ck_assert_int_ne(access(scratch_path("no.safetensors"), F_OK), 0);
+}
+
+START_TEST(what_eddy_does_not_run_is_refused_by_name) {
+    static const char *const cases[][2] = {
+        {"in/bidir.script.onnx", "\"/r/LSTM\" (LSTM): it is bidirectional"},
+        {"in/conv.script.onnx", "\"/c/Conv\" (Conv): it is a convolution"},
+        {"in/reset-before.onnx", "reset-before GRU"},
+        {"in/peepholes.onnx", "peepholes"},
+        {"in/unused-tensor.onnx", "\"spare\" is used by no node"},
+        {"in/unused-node.onnx", "\"spare\" (Tanh): no output"},
+        {"in/odd-step.onnx", "no part of a dense, Elman"},
+        {"in/bidir.safetensors", "_reverse\" is of a bidirectional layer"},
+        {"in/proj.safetensors", "\"r.weight_hr_l0\" is of a projection"},
+        {"in/conv.safetensors", "\"c.weight\" is of a convolution"},
+        {"in/norm.safetensors", "\"mean\" [3] is no part"},
+        {"m.pt", "safetensors.torch.save_model(model"},
+        {"ragged.json", "\"r.weight_ih\" is not a tensor"},
+        {"alone.onnx", "lstm.dynamo.data, which is missing"},
+        {"cut.onnx", "cut short"},
+    };
+    link_golden("torch");
+    scratch_text("m.pt", "PK\3\4archive/data.pkl");
+    scratch_text("ragged.json", "{\"r.weight_ih\": [[1, 2], [3]]}");
+    size_t size;
+    const char *bytes = read_whole_file("tests/golden/torch/lstm.dynamo.onnx", &size);
+    scratch_file("alone.onnx", bytes, size);
+    scratch_file("cut.onnx", bytes, size / 2);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_refused(cases[i][0], 1, cases[i][1]);
+}
+END_TEST
+
+// A copy of a file, with the first `old_text` replaced by as many other bytes.
+static void alter(const char *copy, const char *path, const char *old_text, const char *new_text) {
+    size_t size;
+    char *bytes = read_whole_file(path, &size);
+    char *place = memmem(bytes, size, old_text, strlen(old_text));
+    ck_assert_ptr_nonnull(place);
+    memcpy(place, new_text, strlen(old_text));
+    scratch_file(copy, bytes, size);
+}
+
+START_TEST(weights_outside_the_models_folder_are_not_read) {
+    alter("m.onnx", "tests/golden/torch/lstm.dynamo.onnx", "lstm.dynamo.data", "a/../../any.data");
+    assert_refused("m.onnx", 1, "outside the model's folder");
+}
+END_TEST
+
+START_TEST(a_guess_that_could_be_wrong_is_asked_for) {
+    link_golden("torch");
+    assert_refused("in/mlp.safetensors", 2,
+                   "--activation, with relu, tanh, sigmoid or identity for each of: enc, fc.0");
+    scratch_text("two.json",
+                 "{\"a.weight_ih\": [[1]], \"a.weight_hh\": [[0]], \"b.weight_ih\": [[-1]],"
+                 " \"b.weight_hh\": [[0]], \"out.weight\": [[2], [3]]}");
+    assert_refused("two.json", 2, "Give --order");
+    assert_refused("two.json --order a,out", 2, "leaves the module \"b\" unused");
+    eddy_ok("import two.json -o m.safetensors --order a,b,out --elman relu");
+    eddy_ok("import two.json -o n.safetensors --order b,a,out --elman relu");
+    ck_assert_float_eq(*tensor_in("m.safetensors", "rnn.weight_ih_l0", "[1, 1]"), 1);
+    ck_assert_float_eq(*tensor_in("n.safetensors", "rnn.weight_ih_l0", "[1, 1]"), -1);
+}
+END_TEST
+
+START_TEST(an_imported_model_is_tuned_with_its_own_scaling) {
+    link_golden("torch");
+    char *text = arena_printf(&arena, "c,b,a\n");
+    for (int row = 0; row < 200; row++)
+        text = arena_printf(&arena, "%s%.4f,%.4f,%.4f\n", text, sin(row * 0.3), cos(row * 0.3),
+                            sin(row * 0.5));
+    scratch_text("d.csv", text);
+    eddy_ok("import in/norm.dynamo.onnx -o m.safetensors --targets a,b,c");
+    eddy_ok("train d.csv --init m.safetensors -o n.safetensors --max-steps 200 --threads 1");
+    const float scaling[] = {1, 2, 2, 0.5F, 3, 3};
+    assert_close("scaling", tensor_in("n.safetensors", "input.scaling", "[3, 2]"), scaling, 6,
+                 1e-7);
+    ck_assert_double_lt(json_at(eddy_json("eval n.safetensors d.csv"), "network.one_step.mse"),
+                        json_at(eddy_json("eval m.safetensors d.csv"), "network.one_step.mse") / 4);
+}
+END_TEST
+
+// A model of format 1, its data, and what it must always give.
+static const struct {
+    const char *name, *data, *tensor, *shape;
+    size_t count;
+} KEPT[] = {{"series", "series.csv", NULL, "[60, 2]", 120},
+            {"flat", "cloud.data.safetensors", "velocity", "[2, 30, 3, 3]", 540},
+            {"particle", "cloud.data.safetensors", "velocity", "[2, 30, 3, 3]", 540}};
+
+START_TEST(files_of_format_1_keep_their_meaning) {
+    link_golden("format1");
+    eddy_ok(arena_printf(&arena, "predict in/%s.model.safetensors in/%s -o y.safetensors",
+                         KEPT[_i].name, KEPT[_i].data));
+    const char *wanted = arena_printf(&arena, "in/%s.expected.safetensors", KEPT[_i].name);
+    assert_close(wanted, tensor_in("y.safetensors", KEPT[_i].tensor, KEPT[_i].shape),
+                 tensor_in(wanted, KEPT[_i].tensor, KEPT[_i].shape), KEPT[_i].count,
+                 _i ? 1e-5 : 1e-7);
+}
+END_TEST
+
+START_TEST(a_newer_format_is_refused) {
+    alter("d.safetensors", "tests/golden/format1/cloud.data.safetensors", "format\":\"1",
+          "format\":\"2");
+    alter("m.safetensors", "tests/golden/format1/flat.model.safetensors", "format\":\"1",
+          "format\":\"2");
+    assert_contains(eddy("info d.safetensors").err, "its format is 2, but this eddy reads up to 1");
+    assert_contains(eddy("info m.safetensors").err, "its format is 2, but this eddy reads up to 1");
+}
+END_TEST
+
+// ONNX Runtime has run the kept graphs, so an export that equals them is right too.
+START_TEST(export_and_import_change_no_output) {
+    const char *name = KEPT[_i].name, *data = KEPT[_i].data;
+    link_golden("format1");
+    eddy_ok(arena_printf(&arena, "export in/%s.model.safetensors -o m.onnx", name));
+    ck_assert(same_bytes("m.onnx", arena_printf(&arena, "in/%s.onnx", name)));
+    eddy_ok("import m.onnx -o m.safetensors");
+    eddy_ok(
+        arena_printf(&arena, "predict in/%s.model.safetensors in/%s -o a.safetensors", name, data));
+    eddy_ok(arena_printf(&arena, "predict m.safetensors in/%s -o b.safetensors", data));
+    ck_assert(same_bytes("a.safetensors", "b.safetensors"));
+    alter("edited.onnx", scratch_path("m.onnx"), "\"\3Sub", "\"\3Add");
+    assert_refused("edited.onnx", 1, "changed since eddy wrote it");
+}
+END_TEST
+
+START_TEST(what_onnx_cannot_hold_is_refused) {
+    link_golden("format1");
+    assert_contains(eddy("export in/particle.model.safetensors -o m.onnx").err, "export it as C");
+    ck_assert_int_eq(eddy("export in/flat.model.safetensors -o m.onnx --precision f16").status, 2);
+    ck_assert_int_ne(access(scratch_path("m.onnx"), F_OK), 0);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, an_imported_model_gives_pytorchs_output, 0, COUNT_OF(IMPORTS));
+    tcase_add_test(tests, the_layers_and_the_mode_are_reported);
+    tcase_add_test(tests, what_eddy_does_not_run_is_refused_by_name);
+    tcase_add_test(tests, weights_outside_the_models_folder_are_not_read);
+    tcase_add_test(tests, a_guess_that_could_be_wrong_is_asked_for);
+    tcase_add_test(tests, an_imported_model_is_tuned_with_its_own_scaling);
+    tcase_add_loop_test(tests, files_of_format_1_keep_their_meaning, 0, COUNT_OF(KEPT));
+    tcase_add_test(tests, a_newer_format_is_refused);
+    tcase_add_loop_test(tests, export_and_import_change_no_output, 0, 2);
+    tcase_add_test(tests, what_onnx_cannot_hold_is_refused);
+}
