@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "data/cell.h"
 #include "data/date.h"
+#include "nn/schema.h"
 
 #include <string.h>
 
@@ -17,7 +18,7 @@ typedef struct {
     size_t value_bytes;   // with one for each delimiter, so that splitting a cell gains nothing
     size_t name_score;    // how much its cells look like columns' names
     bool numbers_columns; // 0, 1, 2, as pandas heads a table that has no names
-    bool may_be_stray;    // its first cell has a digit or a #
+    bool like_unit;       // its first cell is
     const unsigned char *sorts;
 } Line;
 
@@ -43,15 +44,28 @@ static size_t score_name(const char *cell, const char *previous) {
     return strchr("[(", *cell) || (space && strchr(space + 1, ' ')) ? 2 : 3;
 }
 
+// In a single column, nothing else tells a unit below the name from a bad value.
+static bool looks_like_unit(const char *cell) {
+    static const char USUAL[] =
+        " s ms min h m mm cm km g kg K C F degC degF deg rad Pa hPa kPa MPa bar "
+        "mbar N J W kW MW kWh V mV A mA Hz rpm ppm dB USD EUR count units ";
+    char word[12];
+    snprintf(word, sizeof word, " %s ", cell);
+    return strchr("[(", *cell) || strstr(cell, "°") || (*cell != '#' && strpbrk(cell, "/%^")) ||
+           strstr(USUAL, word);
+}
+
 static void summarize(Line *line, const Record *record, unsigned char *sorts) {
     const size_t corner = !*record->text; // the empty cell above pandas's index
     line->numbers_columns = record->count >= 3 - corner;
-    line->may_be_stray = strpbrk(record->text, "#0123456789") != NULL;
+    line->like_unit = looks_like_unit(record->text);
     for (size_t i = 0; i < record->count; i++) {
         const char *cell = record_cell(record, i);
         Number number;
         const CellKind kind = cell_classify(cell, &number);
-        const bool is_value = cell_is_number(kind) || kind == CELL_INFINITE || date_recognize(cell);
+        const bool is_value =
+            cell_is_number(kind) || kind == CELL_INFINITE ||
+            (kind >= CELL_GARBLED && strpbrk(cell, " -/.:") && date_recognize(cell));
         sorts[i] = is_value ? SORT_VALUE : kind == CELL_MISSING ? SORT_MISSING : SORT_WORD;
         line->values += is_value || kind == CELL_GARBLED;
         line->words += sorts[i] == SORT_WORD && kind != CELL_GARBLED;
@@ -135,8 +149,8 @@ static void choose_header(Reading *reading, const Sample *sample, size_t last) {
          i--)
         if (lines[i - 1].name_score >= lines[best].name_score) best = i - 1;
     reading->layout.header = lines[best].place;
-    // In a single column, "about 1.5" or "#REF!" below the name is a bad value and not a unit.
-    if (best != last && reading->layout.width == 1 && lines[last].may_be_stray) last--;
+    while (best != last && reading->layout.width == 1 && !lines[last].like_unit)
+        last--;
     if (best != last) reading->units_line = lines[last].place.line;
     if (last + 1 < sample->count) reading->layout.data = lines[last + 1].place;
 }
@@ -189,6 +203,10 @@ static bool read_sample(Reading *reading, Sample *sample, Arena *arena, TextPlac
            (!lines[clean].filled || is_label(&lines[clean]) || !fits(&lines[clean], width) ||
             heads_values(sample, clean, width)))
         clean++;
+    if (width > MAX_COLUMNS) { // for the caller to refuse
+        reading->value_bytes = SIZE_MAX;
+        return true;
+    }
     if (clean == sample->count || width == 0)
         return whole && FAIL(&reading->fault, "%s has no rows of numbers", sample->file->path);
     for (size_t i = clean; i < sample->count; i++)

@@ -2,16 +2,18 @@
 
 #include "data/buffer.h"
 #include "data/number.h"
+#include "nn/schema.h"
 
 #include <csv.h>
 #include <string.h>
 
-enum { LONGEST_QUOTE = 1 << 20, PARSER_BLOCK = 1 << 16 };
+enum { LONGEST_QUOTE = 1 << 20, PARSER_BLOCK = 1 << 16, MOST_CELLS = 2 * MAX_COLUMNS };
 
 struct RecordReader {
+    Arena *arena;
     const InputFile *file;
     struct csv_parser parser;
-    bool spaced;
+    char delimiter;
     TextPlace next, comment;
     size_t line_feed; // the offset of the next one, or of the end
     size_t records, empty_rows;
@@ -30,34 +32,42 @@ RecordReader *records_open(Arena *arena, const InputFile *file, char delimiter, 
     RecordReader *reader = ARENA_NEW(arena, RecordReader);
     Buffer *text = buffer_create(arena), *starts = buffer_create(arena);
     if (!reader || !text || !starts) return NULL;
-    *reader = (RecordReader){
-        .file = file, .spaced = delimiter == ' ', .next = start, .text = text, .starts = starts};
+    *reader = (RecordReader){.arena = arena,
+                             .file = file,
+                             .delimiter = delimiter,
+                             .next = start,
+                             .text = text,
+                             .starts = starts};
     csv_init(&reader->parser, CSV_EMPTY_IS_NULL | CSV_REPALL_NL);
     csv_set_delim(&reader->parser, (unsigned char)delimiter);
     csv_set_blk_size(&reader->parser, PARSER_BLOCK);
     return arena_adopt(arena, reader, close_reader) ? reader : NULL;
 }
 
+static inline void note_cell(RecordReader *reader, size_t start, bool filled) {
+    size_t *slot = buffer_extend(reader->starts, sizeof *slot);
+    reader->short_of_memory |= !slot;
+    if (!slot) return;
+    *slot = start;
+    reader->count++;
+    if (filled) reader->filled = reader->count;
+}
+
 // libcsv passes NULL for an empty cell, unless it is in quotes.
 static void add_cell(void *cell, size_t length, void *context) {
     RecordReader *reader = context;
-    if (!cell && reader->spaced) return;
+    if ((!cell && reader->delimiter == ' ') || reader->count > MOST_CELLS) return;
     const char *text = cell ? cell : "";
     for (; length > 0 && *text == ' '; length--)
         text++;
     while (length && text[length - 1] == ' ')
         length--;
     char *copy = buffer_extend(reader->text, length + 1);
-    size_t *start = buffer_extend(reader->starts, sizeof *start);
-    if (!copy || !start) {
-        reader->short_of_memory = true;
-        return;
-    }
-    *start = reader->text->size - length - 1;
+    reader->short_of_memory |= !copy;
+    if (!copy) return;
     memcpy(copy, text, length);
     copy[length] = 0;
-    reader->count++;
-    if (length) reader->filled = reader->count;
+    note_cell(reader, reader->text->size - length - 1, length > 0);
     if (cell) reader->blank = false;
 }
 
@@ -92,6 +102,37 @@ static bool is_comment(const unsigned char *text, size_t length) {
     return true;
 }
 
+static bool is_padding(char c) {
+    return c == ' ' || c == '\t';
+}
+
+// Most lines hold no quote. Cutting a copy at its delimiters gives what libcsv would, in a third of
+// the time.
+static void split_plain_line(RecordReader *reader, Range line) {
+    char *text = buffer_extend(reader->text, range_size(line) + 1);
+    reader->short_of_memory = !text;
+    if (!text) return;
+    char *const line_end = mempcpy(text, reader->file->bytes + line.begin, range_size(line));
+    *line_end = reader->delimiter;
+    for (char *cell = text, *next; cell <= line_end && reader->count <= MOST_CELLS; cell = next) {
+        char *end = rawmemchr(cell, reader->delimiter);
+        next = end + 1;
+        while (cell < end && is_padding(*cell))
+            cell++;
+        while (end > cell && is_padding(end[-1]))
+            end--;
+        *end = 0;
+        if (end == cell && reader->delimiter == ' ') continue;
+        note_cell(reader, (size_t)(cell - text), end > cell);
+        reader->blank &= end == cell;
+    }
+}
+
+static bool fail_no_memory(const RecordReader *reader, Error *error) {
+    reader->arena->exhausted = true;
+    return FAIL_NO_MEMORY(error);
+}
+
 // Parses from `line` on, through any line ends that lie within quotes.
 static bool parse_record(RecordReader *reader, Range line, Error *error) {
     const size_t first_line = reader->next.line - 1, first_end = line.end;
@@ -99,12 +140,17 @@ static bool parse_record(RecordReader *reader, Range line, Error *error) {
     reader->text->size = reader->starts->size = reader->count = reader->filled = 0;
     reader->blank = true;
     reader->complete = false;
+    if (!memchr(file->bytes + line.begin, '"', range_size(line))) {
+        split_plain_line(reader, line);
+        return !reader->short_of_memory || fail_no_memory(reader, error);
+    }
     for (;; line = take_line(reader)) {
         const bool ended = line.end < file->size;
         csv_parse(&reader->parser, file->bytes + line.begin, range_size(line) + ended, add_cell,
                   end_record, reader);
         if (!ended) csv_parse(&reader->parser, "\n", 1, add_cell, end_record, reader);
-        if (reader->short_of_memory || csv_error(&reader->parser)) return FAIL_NO_MEMORY(error);
+        if (reader->short_of_memory || csv_error(&reader->parser))
+            return fail_no_memory(reader, error);
         if (reader->complete) return true;
         if (reader->next.offset == file->size || line.end - first_end > LONGEST_QUOTE)
             return FAIL(error, "%s, line %zu: a quote is opened and never closed", file->path,

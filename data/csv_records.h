@@ -12,7 +12,7 @@ typedef struct {
     TextPlace place;
     const char *text;     // the cells, unquoted and trimmed, each ended by a zero byte
     const size_t *starts; // of each in `text`
-    size_t count;         // 0 at the end of the file
+    size_t count;         // 0 at the end of the file; far past the limit for columns, it stops
     size_t filled;        // the count without the empty cells at the end
 } Record;
 

@@ -8,7 +8,8 @@
 
 enum {
     WORDS_BEFORE_DATES = 16, // after so many, a column is no longer searched for dates
-    WORDS_PER_NUMBER = 10,   // text with more numbers than one in so many is numbers gone wrong
+    QUOTED_LENGTH = 60,
+    WORDS_PER_NUMBER = 10, // text with more numbers than one in so many is numbers gone wrong
 };
 
 typedef struct {
@@ -31,7 +32,9 @@ typedef struct {
     size_t sure_points, sure_commas; // marks that cannot be between thousands
     Buffer *rows;
     Buffer *row_runs, *groups; // each row's run, and each run's cell in the group column
-    json_t *run_by_group;
+    NameIndex run_by_group;
+    size_t last_run;
+    TextPool first_texts;
 } Reader;
 
 static double swap_day_and_month(double instant) {
@@ -81,7 +84,8 @@ static double read_cell(Reader *reader, size_t column, const char *text, size_t 
     reader->sure_points += kind == CELL_POINT && !number.may_be_1000;
     reader->sure_commas += kind == CELL_COMMA && !number.may_be_1000;
     if (tally->of[kind].count++ == 0)
-        tally->of[kind] = (Sightings){1, line, arena_printf(reader->scratch, "%.60s", text)};
+        tally->of[kind] =
+            (Sightings){1, line, text_pool_copy(&reader->first_texts, text, QUOTED_LENGTH)};
     return number.value;
 }
 
@@ -93,22 +97,24 @@ static bool fail_at(const Table *table, size_t line, size_t column, const char *
 
 static bool note_group(Reader *reader, const char *cell, size_t line, Error *error) {
     const char *group = csv_unguarded(cell);
-    json_t *run = json_object_get(reader->run_by_group, group);
-    if (!run) {
+    const char *const *groups = reader->groups->data;
+    size_t run = groups && strcmp(groups[reader->last_run], group) == 0
+                     ? reader->last_run
+                     : name_index_find(&reader->run_by_group, group);
+    if (run == NO_NAME) {
         if (!*group || !is_utf8(group))
             return fail_at(reader->sheet->table, line, reader->group_column,
                            *group ? "the text is not UTF-8; save the file as UTF-8"
                                   : "the cell is empty, so the row belongs to no run",
                            error);
-        run = json_integer((json_int_t)reader->sheet->run_count++);
+        run = reader->sheet->run_count++;
         const char **slot = buffer_extend(reader->groups, sizeof *slot);
-        if (json_object_set_new(reader->run_by_group, group, run) != 0 || !slot)
-            return FAIL_NO_MEMORY(error);
-        *slot = json_object_iter_key(json_object_iter_at(reader->run_by_group, group));
+        if (slot) *slot = name_index_set(&reader->run_by_group, group, run);
+        if (!slot || !*slot) return FAIL_NO_MEMORY(error);
     }
     uint32_t *row_run = buffer_extend(reader->row_runs, sizeof *row_run);
     if (!row_run) return FAIL_NO_MEMORY(error);
-    *row_run = (uint32_t)json_integer_value(run);
+    *row_run = (uint32_t)(reader->last_run = run);
     return true;
 }
 
@@ -299,7 +305,8 @@ bool sheet_read(Sheet *sheet, Table *table, Arena *arena, Arena *scratch,
                      .rows = buffer_create(scratch),
                      .row_runs = buffer_create(scratch),
                      .groups = buffer_create(scratch),
-                     .run_by_group = name_index_create(scratch)};
+                     .run_by_group = {.names.arena = scratch},
+                     .first_texts = {scratch}};
     if (!sheet->storage || !reader.rows || !reader.row_runs || !reader.groups || scratch->exhausted)
         return FAIL_NO_MEMORY(error);
     if ((request->group &&

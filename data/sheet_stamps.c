@@ -54,7 +54,7 @@ static Hint hint_of(const char *name) {
     for (const char *c = folded.text; *c; c++)
         if (!strchr("_.:#-", *c)) word[length++] = *c;
     word[length] = ' ';
-    Hint hint = 0;
+    Hint hint = strpbrk(word, "123456789") ? HINT_NONE : 0; // as most are in a very wide file
     while (hint < HINT_NONE && !strstr(HINT_WORDS[hint], word))
         hint++;
     return hint;
@@ -126,7 +126,7 @@ static ColumnKind judge_first_column(const Sheet *sheet, const Candidates *found
     const Table *table = sheet->table;
     const Trend trend = column_trend(sheet, 0);
     const bool unheaded =
-        json_object_size(table->by_name) > 0 && table_find(table, table->columns[0].name) != 0;
+        table->by_name.count > 0 && table_find(table, table->columns[0].name) != 0;
     if (unheaded && counts_rows(trend)) return COLUMN_ROW_NUMBER;
     if (trend.steps + 1 < ROWS_FOR_A_GUESS || !is_even(trend)) return COLUMN_NUMBERS;
     if (trend.ones == trend.steps && (sheet->cells[0] == 0 || sheet->cells[0] == 1))
@@ -162,15 +162,43 @@ static bool read_compact_date(double value, const char *pattern, double *instant
 static void convert_compact_dates(const Sheet *sheet, size_t index) {
     const char *pattern = sheet->cells[index] < 1e6 ? "YM" : "YMD";
     Column *column = &sheet->table->columns[index];
-    const NameText name = name_folded(column->name);
     double instant;
-    if (!strstr(name.text, "date") && column->kind != COLUMN_CALENDAR) return;
     for (size_t row = 0; row < sheet->row_count; row++)
         if (!read_compact_date(sheet_row(sheet, row)[index], pattern, &instant)) return;
     for (size_t row = 0; row < sheet->row_count; row++)
         read_compact_date(sheet_row(sheet, row)[index], pattern, &sheet_row(sheet, row)[index]);
     column->kind = COLUMN_DATES;
     column->format = (DateFormat){.pattern = pattern};
+}
+
+// Spreadsheets count days from 1899-12-30, and save that count if a date loses its format.
+static bool convert_serial_dates(const Sheet *sheet, size_t index) {
+    enum { EARLIEST = 10000, LATEST = 80000, UNIX_EPOCH = 25569 }; // the years 1927 to 2119
+    Column *column = &sheet->table->columns[index];
+    bool whole = true;
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        const double days = sheet_row(sheet, row)[index];
+        const double step = row ? fabs(days - sheet_row(sheet, row - 1)[index]) * DAY : 0;
+        if (!(days >= EARLIEST && days < LATEST) || (step > 0 && step < 0.5)) return false;
+        whole &= days == floor(days);
+    }
+    // Five decimals of a day, as are often saved, are good to a second.
+    for (size_t row = 0; row < sheet->row_count; row++)
+        sheet_row(sheet, row)[index] = round((sheet_row(sheet, row)[index] - UNIX_EPOCH) * DAY);
+    column->kind = COLUMN_DATES;
+    column->format = (DateFormat){"Y-M-D", .clock_separator = ' ', .clock_parts = whole ? 0 : 3};
+    return true;
+}
+
+static void convert_dates(const Sheet *sheet, size_t index, Notices notices) {
+    const Column *column = &sheet->table->columns[index];
+    if (!strstr(name_folded(column->name).text, "date") && column->kind != COLUMN_CALENDAR) return;
+    convert_compact_dates(sheet, index);
+    const bool counts_time = column->kind == COLUMN_CALENDAR && hint_of(column->name) != HINT_MONTH;
+    if (column->kind != COLUMN_DATES && !counts_time && convert_serial_dates(sheet, index))
+        notice(notices, "%s, column \"%s\": read as a spreadsheet's count of days, from %s",
+               sheet->table->file.path, column->name,
+               date_text(sheet->cells[index], &column->format).text);
 }
 
 static void note_candidate(Candidates *found, const Column *column, size_t index, Hint hint) {
@@ -201,7 +229,7 @@ static void find_hints(Hint *hints, const Table *table, const TableRequest *requ
 }
 
 // Goes from the surest hints to the weakest, and always leaves one column of numbers.
-static Candidates judge_columns(const Sheet *sheet, const Hint *hints) {
+static Candidates judge_columns(const Sheet *sheet, const Hint *hints, Notices notices) {
     const Table *table = sheet->table;
     Candidates found = {NO_COLUMN, NO_COLUMN, NO_COLUMN, {0}};
     for (Hint part = 0; part <= HINT_SECOND; part++)
@@ -217,7 +245,7 @@ static Candidates judge_columns(const Sheet *sheet, const Hint *hints) {
                 column->kind = judge_numbers(sheet, i, hint, &found);
                 if (column->kind == COLUMN_NUMBERS) continue;
                 number_columns--;
-                convert_compact_dates(sheet, i);
+                convert_dates(sheet, i, notices);
             }
             note_candidate(&found, column, i, hint);
         }
@@ -314,7 +342,7 @@ bool sheet_find_stamps(Sheet *sheet, Arena *scratch, const TableRequest *request
     Hint *hints = ARENA_ARRAY(scratch, table->column_count, Hint);
     if (!hints) return FAIL_NO_MEMORY(error);
     find_hints(hints, table, request);
-    Candidates found = judge_columns(sheet, hints);
+    Candidates found = judge_columns(sheet, hints, request->notices);
     const size_t number = find_time_number(sheet, &found);
     const bool has_number = found.number != NO_COLUMN, dated = narrow_to_date(&found, table);
     if (!dated && number == NO_COLUMN) return true;

@@ -1,39 +1,45 @@
 #include "data/table.h"
 
-#include "data/json.h"
 #include "data/number.h"
 
+#include <jansson.h>
 #include <string.h>
 
-static const char *run_label(const Table *table, Arena *arena, size_t index, const char *group) {
-    const char *path = table->file.path;
-    for (size_t i = 0; group && i < table->column_count; i++)
-        if (table->columns[i].kind == COLUMN_GROUP)
-            return arena_printf(arena, "%s, %s %s", path, table->columns[i].name, group);
-    return table->run_count > 1 ? arena_printf(arena, "%s, run %zu", path, index) : path;
+// As "a.csv, site ", to stand before a run's group or number.
+static const char *label_start(const Table *table, Arena *arena) {
+    const char *word = "run";
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].kind == COLUMN_GROUP) word = table->columns[i].name;
+    return arena_printf(arena, "%s, %s ", table->file.path, word);
 }
 
 RunSource *table_make_runs(Table *table, Arena *arena, size_t count, const char *const *groups) {
     RunSource *sources = ARENA_ARRAY(arena, count, RunSource);
     table->runs = ARENA_ARRAY(arena, count, Run);
     table->run_count = count;
+    const char *start = groups || count > 1 ? label_start(table, arena) : NULL;
+    TextPool labels = {arena};
     for (size_t i = 0; i < count && !arena->exhausted; i++) {
+        const char *path = table->file.path;
         sources[i] = (RunSource){.table = table, .index = i};
-        if (groups) sources[i].group = arena_printf(arena, "%s", groups[i]);
-        table->runs[i] = (Run){.path = table->file.path,
-                               .label = run_label(table, arena, i, sources[i].group),
-                               .items = 1,
-                               .source = &sources[i]};
+        table->runs[i] = (Run){.path = path, .label = path, .items = 1, .source = &sources[i]};
+        if (!start) continue;
+        char number[24];
+        if (!groups) snprintf(number, sizeof number, "%zu", i);
+        const char *end = groups ? groups[i] : number;
+        char *label = text_pool_take(&labels, strlen(start) + strlen(end));
+        if (!label) break;
+        stpcpy(stpcpy(label, start), end);
+        table->runs[i].label = label;
+        if (groups) sources[i].group = label + strlen(start);
     }
     return arena->exhausted ? NULL : sources;
 }
 
-json_t *name_index_create(Arena *arena) {
-    return json_keep(arena, json_object());
-}
-
 bool is_utf8(const char *text) {
-    json_t *string = json_string(text);
+    while (*text && !(*text & 0x80))
+        text++;
+    json_t *string = *text ? json_string(text) : json_null();
     const bool valid = string != NULL;
     json_decref(string);
     return valid;
@@ -46,54 +52,46 @@ NameText name_folded(const char *name) {
     return folded;
 }
 
-static size_t look_up(const json_t *index, const char *name) {
-    const json_t *column = json_object_get(index, name);
-    return column ? (size_t)json_integer_value(column) : NO_COLUMN;
-}
-
 // Names that differ only in case, such as t and T, are found only as they are written.
-static bool index_column(Table *table, size_t column, Error *error) {
-    const char *path = table->file.path, *name = table->columns[column].name;
+static bool name_column(Table *table, size_t column, const char *name, Error *error) {
+    const char *path = table->file.path;
     if (!is_utf8(name))
         return FAIL(error, "%s: the name of column %zu is not UTF-8; save the file as UTF-8", path,
                     column);
-    const size_t twin = look_up(table->by_name, name);
+    const size_t twin = name_index_find(&table->by_name, name);
     if (twin != NO_COLUMN)
         return FAIL(error, "%s: columns %zu and %zu are both named \"%s\"", path, twin, column,
                     name);
     const NameText folded = name_folded(name);
-    const json_int_t number = (json_int_t)column;
-    const bool shared = json_object_get(table->by_folded_name, folded.text) != NULL;
-    return (json_object_set_new(table->by_name, name, json_integer(number)) == 0 &&
-            json_object_set_new_nocheck(table->by_folded_name, folded.text,
-                                        json_integer(shared ? -1 : number)) == 0) ||
-           FAIL_NO_MEMORY(error);
+    NameIndex *loose = &table->by_folded_name;
+    const size_t known = loose->count;
+    table->columns[column].name = name_index_set(&table->by_name, name, column);
+    if (name_index_set(loose, folded.text, column) && loose->count == known)
+        name_index_set(loose, folded.text, NO_COLUMN);
+    table->named |= name[strspn(name, "0123456789")] != 0;
+    return true;
 }
 
 bool table_make_columns(Table *table, Arena *arena, size_t count, const char *const *names,
                         Error *error) {
     if (count > MAX_COLUMNS)
-        return FAIL(error, "%s has %zu columns, and the limit is %d; time must run down the rows",
-                    table->file.path, count, MAX_COLUMNS);
+        return FAIL(error, "%s has more columns than the limit of %d; time must run down the rows",
+                    table->file.path, MAX_COLUMNS);
     table->columns = ARENA_ARRAY(arena, count, Column);
     table->column_count = count;
-    table->by_name = name_index_create(arena);
-    table->by_folded_name = name_index_create(arena);
-    if (!arena_check(arena, error)) return false;
-    for (size_t i = 0; i < count; i++) {
-        const bool has_name = names && *names[i];
-        table->named |= has_name && names[i][strspn(names[i], "0123456789")];
-        table->columns[i].name =
-            has_name ? arena_printf(arena, "%s", names[i]) : arena_printf(arena, "%zu", i);
-        if (!arena_check(arena, error) || (has_name && !index_column(table, i, error)))
+    table->by_name = table->by_folded_name = (NameIndex){.names.arena = arena};
+    for (size_t i = 0; i < count && !arena->exhausted; i++)
+        if (!names || !*names[i])
+            table->columns[i].name = arena_printf(arena, "%zu", i);
+        else if (!name_column(table, i, names[i], error))
             return false;
-    }
-    return true;
+    return arena_check(arena, error);
 }
 
 size_t table_find(const Table *table, const char *name) {
-    const size_t column = look_up(table->by_name, name);
-    return column != NO_COLUMN ? column : look_up(table->by_folded_name, name_folded(name).text);
+    const size_t column = name_index_find(&table->by_name, name);
+    return column != NO_COLUMN ? column
+                               : name_index_find(&table->by_folded_name, name_folded(name).text);
 }
 
 size_t table_find_given(const Table *table, const char *given) {

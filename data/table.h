@@ -6,11 +6,10 @@
 #include "data/clock.h"
 #include "data/dataset.h"
 #include "data/file.h"
+#include "data/name_index.h"
 #include "data/tensor.h"
 
-#include <jansson.h>
-
-#define NO_COLUMN SIZE_MAX
+#define NO_COLUMN NO_NAME
 
 typedef enum { FORMAT_CSV, FORMAT_NPY, FORMAT_SAFETENSORS, FORMAT_COUNT } Format;
 
@@ -47,9 +46,9 @@ typedef struct {
     Column *columns;
     size_t column_count;
     bool named;
-    json_t *by_name, *by_folded_name; // to column numbers
-    const size_t *chosen;             // the column, or NO_COLUMN, for each of the schema's
-    bool chosen_in_order;             // they are the first columns, and adjacent in memory
+    NameIndex by_name, by_folded_name; // to column numbers
+    const size_t *chosen;              // the column, or NO_COLUMN, for each of the schema's
+    bool chosen_in_order;              // they are the first columns, and adjacent in memory
 
     // CSV:
     char delimiter, decimal_mark;
@@ -118,9 +117,6 @@ NameText name_folded(const char *name);
 // Adds to a list for a message: "u, v, w", which ends in "..." once it is full.
 void name_list_add(NameText *list, const char *name);
 NameText table_list_columns(const Table *table);
-
-// An empty JSON object that lasts as long as the arena, for use as a hash table.
-json_t *name_index_create(Arena *arena);
 
 bool is_utf8(const char *text);
 

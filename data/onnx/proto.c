@@ -1,7 +1,5 @@
 #include "data/onnx/proto.h"
 
-#include "data/json.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -100,7 +98,7 @@ static bool open_side_file(InputFile *file, Arena *arena, SideFiles *sides, cons
                      sides->model_path, location);
     if (!sides->files) {
         sides->files = ARENA_ARRAY(arena, MOST_SIDE_FILES, InputFile);
-        sides->places = json_keep(arena, json_object());
+        sides->places.names.arena = arena;
     }
     if (!arena_check(arena, error)) return false;
     struct stat status;
@@ -108,14 +106,12 @@ static bool open_side_file(InputFile *file, Arena *arena, SideFiles *sides, cons
         return FAIL(error, "its values are in the file %s, which is missing", path);
     char key[48];
     snprintf(key, sizeof key, "%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    const json_t *known = json_object_get(sides->places, key);
-    const size_t place =
-        known ? (size_t)json_integer_value(known) : json_object_size(sides->places);
-    if (!known) {
+    size_t place = name_index_find(&sides->places, key);
+    if (place == NO_NAME) {
+        place = sides->places.count;
         if (place == MOST_SIDE_FILES) return FAIL(error, "the model is in too many files");
         if (!input_open(&sides->files[place], arena, path, error)) return false;
-        if (json_object_set_new(sides->places, key, json_integer((json_int_t)place)) != 0)
-            return FAIL_NO_MEMORY(error);
+        if (!name_index_set(&sides->places, key, place)) return FAIL_NO_MEMORY(error);
         sides->bytes += sides->files[place].size;
     }
     *file = sides->files[place];

@@ -4,10 +4,10 @@
 #define DATA_ONNX_PROTO_H
 
 #include "data/file.h"
+#include "data/name_index.h"
 #include "data/tensor.h"
 #include "nn/network.h"
 
-#include <jansson.h>
 #include <onnx.pb-c.h>
 
 typedef Onnx__AttributeProto Attribute;
@@ -36,7 +36,7 @@ bool fail_at_node(const Node *node, Error *error);
 // The files beside a model that hold its large tensors.
 typedef struct {
     const char *model_path;
-    json_t *places; // in `files`, by device and inode
+    NameIndex places; // in `files`, by device and inode
     InputFile *files;
     size_t bytes; // in all that were opened
 } SideFiles;

@@ -1,6 +1,5 @@
 #include "data/onnx/trace.h"
 
-#include "data/json.h"
 #include "data/table.h"
 
 #include <string.h>
@@ -74,35 +73,28 @@ static bool check_operators(const Graph *graph, Error *error) {
     return !culprit || FAIL_AT(culprit, error, "eddy does not run these operators: %s", types.text);
 }
 
-static bool add_name(json_t *index, const char *name, size_t number, Error *error) {
-    return json_object_set_new_nocheck(index, name, json_integer((json_int_t)number)) == 0 ||
-           FAIL_NO_MEMORY(error);
-}
-
-// Exporters leave unused constants and shape arithmetic behind, which are no part of the model.
-static bool is_bookkeeping(const Node *node) {
-    const Operator *own = find_operator(node);
-    return own->follow != trace_recurrent && own->follow != trace_matmul &&
-           own->follow != trace_gemm && own->follow != trace_activation;
+static bool add_name(NameIndex *index, const char *name, size_t number, Error *error) {
+    return name_index_set(index, name, number) || FAIL_NO_MEMORY(error);
 }
 
 bool graph_check(const Graph *graph, Arena *arena, Error *error) {
-    json_t *needed = name_index_create(arena);
-    if (!arena_check(arena, error) || !check_operators(graph, error)) return false;
+    NameIndex needed = {.names.arena = arena};
+    if (!check_operators(graph, error)) return false;
     for (size_t i = 0; i < graph->n_output; i++)
-        if (!add_name(needed, or_empty(graph->output[i]->name), 0, error)) return false;
+        if (!add_name(&needed, or_empty(graph->output[i]->name), 0, error)) return false;
     for (size_t i = graph->n_node; i-- > 0;) {
         const Node *node = graph->node[i];
         bool used = false;
         for (size_t out = 0; out < node->n_output; out++)
-            used |= *node->output[out] && json_object_get(needed, node->output[out]);
-        if (!used && (node->n_input || !is_bookkeeping(node)))
+            used |= *node->output[out] && name_index_find(&needed, node->output[out]) != NO_NAME;
+        if (!used && node->n_input) // exporters leave spare constants behind
+
             return FAIL_AT(node, error, "no output depends on it");
         for (size_t in = 0; in < node->n_input; in++)
-            if (!add_name(needed, node->input[in], 0, error)) return false;
+            if (!add_name(&needed, node->input[in], 0, error)) return false;
     }
     for (size_t i = 0; i < graph->n_initializer; i++)
-        if (!json_object_get(needed, or_empty(graph->initializer[i]->name)))
+        if (name_index_find(&needed, or_empty(graph->initializer[i]->name)) == NO_NAME)
             return FAIL(error, "the tensor \"%s\" is used by no node",
                         or_empty(graph->initializer[i]->name));
     return true;
@@ -148,14 +140,14 @@ bool trace_set_time_axis(Trace *trace, size_t axis) {
 
 // The values that have been defined so far.
 typedef struct {
-    json_t *places;
+    NameIndex places;
     const Value **values;
     size_t count;
 } Scope;
 
 static const Value *look_up(const Scope *scope, const char *name) {
-    const json_t *place = json_object_get(scope->places, name);
-    return place ? scope->values[json_integer_value(place)] : NULL;
+    const size_t place = name_index_find(&scope->places, name);
+    return place == NO_NAME ? NULL : scope->values[place];
 }
 
 // A size of 0 counts as 1, so that the other sizes are bounded too.
@@ -165,7 +157,7 @@ static bool define(Scope *scope, const char *name, const Value *value, Error *er
         count = size_product(count, size_max(value->tensor.shape[axis], 1));
     if (count > LARGEST_VALUE) return FAIL(error, "the tensor \"%s\" is too large", name);
     scope->values[scope->count] = value;
-    return !*name || add_name(scope->places, name, scope->count++, error);
+    return !*name || add_name(&scope->places, name, scope->count++, error);
 }
 
 // Leaves 0 for an open size.
@@ -291,7 +283,7 @@ bool graph_trace(GraphSummary *summary, const Graph *graph, SideFiles *sides, Bu
     for (size_t i = 0; i < graph->n_node; i++)
         most_values += graph->node[i]->n_output;
     Trace trace = {budget, sides, .time_axis = UNKNOWN_AXIS};
-    Scope scope = {name_index_create(budget->arena),
+    Scope scope = {{.names.arena = budget->arena},
                    budget_alloc(budget, most_values, sizeof(const Value *))};
     if (!scope.values || !define_sources(&trace, &scope, graph, &summary->has_states)) return false;
     for (size_t i = 0; i < graph->n_node; i++)
