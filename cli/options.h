@@ -15,7 +15,7 @@ typedef struct {
 // As in TrainSettings, what was not given is OPEN, NaN or NULL.
 typedef struct {
     TextList arguments;
-    const char *output, *plot, *device, *precision;
+    const char *output, *plot, *device, *math, *precision;
     bool json, quiet;
     TrainSettings train; // also has the seed, the threads and the instruction set of any command
 
