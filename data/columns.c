@@ -231,7 +231,8 @@ static void choose_defaults(Choice *choice, size_t table_count, const TableReque
         if (choice->roles[column] != ROLE_NONE || table->columns[column].kind != COLUMN_NUMBERS ||
             (!open_targets && !open_controls))
             continue;
-        if ((!feedback && !open_targets) || is_parameter(table, table_count, column)) {
+        if ((!feedback && !open_targets) || table->columns[column].is_control ||
+            is_parameter(table, table_count, column)) {
             give_role(choice, column, ROLE_CONTROL);
         } else if (open_targets) {
             give_role(choice, column, ROLE_TARGET);
@@ -242,7 +243,7 @@ static void choose_defaults(Choice *choice, size_t table_count, const TableReque
     for (size_t i = given; i < choice->count; i++) {
         const size_t column = choice->order[i];
         if (!has_target) choice->roles[column] = ROLE_TARGET; // nothing at all varies
-        if (choice->roles[column] == ROLE_CONTROL)
+        if (choice->roles[column] == ROLE_CONTROL && !table->columns[column].is_control)
             name_list_add(&controls, table->columns[column].name);
     }
     if (*controls.text)

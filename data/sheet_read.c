@@ -8,8 +8,9 @@
 
 enum {
     WORDS_BEFORE_DATES = 16, // after so many, a column is no longer searched for dates
+    WORDS_PER_NUMBER = 10,   // text with more numbers than one in so many is numbers gone wrong
     QUOTED_LENGTH = 60,
-    WORDS_PER_NUMBER = 10, // text with more numbers than one in so many is numbers gone wrong
+    LONGEST_DECLARATION = 1 << 20,
 };
 
 typedef struct {
@@ -289,6 +290,20 @@ static bool read_header(Table *table, Arena *arena, Arena *scratch, const CsvLay
     return table_make_columns(table, arena, layout->width, names, error);
 }
 
+// The text after `prefix` in one of the comment lines that open the file, or NULL.
+static const char *find_declaration(const InputFile *file, Arena *arena, const char *prefix) {
+    const char *line = (const char *)file->bytes, *end = line + file->size, *line_end;
+    const size_t skipped = strlen(prefix);
+    for (; line < end && *line == '#'; line = line_end + 1) {
+        line_end = memchr(line, '\n', size_min((size_t)(end - line), LONGEST_DECLARATION));
+        if (!line_end) break;
+        const size_t length = (size_t)(line_end - line) - (line_end[-1] == '\r');
+        if (length > skipped && memcmp(line, prefix, skipped) == 0)
+            return arena_printf(arena, "%.*s", (int)(length - skipped), line + skipped);
+    }
+    return NULL;
+}
+
 bool sheet_read(Sheet *sheet, Table *table, Arena *arena, Arena *scratch,
                 const TableRequest *request, Error *error) {
     *sheet = (Sheet){.table = table, .storage = buffer_create(arena)};
@@ -309,7 +324,11 @@ bool sheet_read(Sheet *sheet, Table *table, Arena *arena, Arena *scratch,
                      .first_texts = {scratch}};
     if (!sheet->storage || !reader.rows || !reader.row_runs || !reader.groups || scratch->exhausted)
         return FAIL_NO_MEMORY(error);
-    if ((request->group &&
+    const char *group = find_declaration(&table->file, scratch, "# group: ");
+    const char *controls = find_declaration(&table->file, scratch, "# controls: ");
+    if (group) reader.group_column = table_find(table, group);
+    if (!table_declare_controls(table, scratch, controls, error) ||
+        (request->group &&
          !table_require(table, "--group", request->group, &reader.group_column, error)) ||
         !read_rows(&reader, &layout, error) || !sort_into_runs(&reader, error))
         return false;

@@ -1,8 +1,10 @@
 #include "data/table.h"
 
+#include "data/columns.h"
 #include "data/number.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
 // As "a.csv, site ", to stand before a run's group or number.
@@ -109,6 +111,28 @@ bool table_require(const Table *table, const char *flag, const char *given, size
     return *column != NO_COLUMN ||
            FAIL_WRONG_CALL(error, "%s names the column \"%s\", which %s lacks (it has: %s)", flag,
                            given, table->file.path, table_list_columns(table).text);
+}
+
+bool table_read_step(Table *table, const char *dt, double given, Error *error) {
+    Number number = {.value = given};
+    if (dt && !(number_parse(dt, &number) && number.value > 0 && isfinite(number.value)))
+        return FAIL(error, "%s: its \"dt\", \"%s\", is not a number above zero", table->file.path,
+                    dt);
+    table->clock.step.size = number.value;
+    return steps_agree(table->clock.step, (Step){given, UNIT_PLAIN}) ||
+           FAIL_WRONG_CALL(
+               error, "%s has the time step %s, and only CSV files are resampled; leave out --dt",
+               table->file.path, dt);
+}
+
+bool table_declare_controls(Table *table, Arena *arena, const char *list, Error *error) {
+    NameList controls;
+    if (!name_list_parse(&controls, arena, list, error)) return false;
+    for (size_t i = 0; i < controls.count; i++) {
+        const size_t column = table_find(table, controls.names[i]);
+        if (column != NO_COLUMN) table->columns[column].is_control = true;
+    }
+    return true;
 }
 
 void name_list_add(NameText *list, const char *name) {

@@ -31,6 +31,7 @@ typedef struct {
     const char *fault; // the message for whoever uses its values; NULL if they are sound
     DateFormat format; // of dates; otherwise its pattern is NULL
     bool in_stamp;     // the rows' time stamps come from it
+    bool is_control;   // the file says so
 } Column;
 
 typedef struct {
@@ -104,6 +105,12 @@ size_t table_find_given(const Table *table, const char *given);
 // Fails as a wrong call of `flag`, with the names that there are.
 bool table_require(const Table *table, const char *flag, const char *given, size_t *column,
                    Error *error);
+
+// Takes the step from the text in a file's metadata, or if that is NULL from the user.
+bool table_read_step(Table *table, const char *dt, double given, Error *error);
+
+// Marks the columns that the file itself lists as controls. `list` has commas, or is NULL.
+bool table_declare_controls(Table *table, Arena *arena, const char *list, Error *error);
 
 enum { FOLDED_NAME_SIZE = 256 };
 

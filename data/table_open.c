@@ -1,5 +1,6 @@
 #include "data/table_open.h"
 
+#include "data/columns.h"
 #include "data/npy.h"
 #include "data/sheet.h"
 #include "data/trajectories.h"
@@ -19,7 +20,21 @@ static bool load_csv(Table *table, Arena *arena, const TableRequest *request, Er
     return ok;
 }
 
-static bool load_array(Table *table, Arena *arena, const TableRequest *request, Error *error) {
+static bool name_columns(Table *table, Arena *arena, size_t count, const Safetensors *contents,
+                         Error *error) {
+    NameList list;
+    if (!name_list_parse(&list, arena, safetensors_metadata(contents, "columns"), error))
+        return false;
+    if (list.names && list.count != count)
+        return FAIL(error, "%s has %zu columns, and its metadata names %zu", table->file.path,
+                    count, list.count);
+    return table_make_columns(table, arena, count, list.names, error) &&
+           table_declare_controls(table, arena, safetensors_metadata(contents, "controls"), error);
+}
+
+// Only the metadata of `contents` is read.
+static bool load_array(Table *table, Arena *arena, const Safetensors *contents,
+                       const TableRequest *request, Error *error) {
     const Tensor *values = &table->values;
     if (values->rank < 1 || values->rank > 3 || tensor_count(values) == 0)
         return FAIL(error,
@@ -30,9 +45,8 @@ static bool load_array(Table *table, Arena *arena, const TableRequest *request, 
     const size_t step_axis = has_runs, column_axis = step_axis + 1;
     table->row_stride = tensor_stride(values, step_axis);
     table->column_stride = has_columns ? tensor_stride(values, column_axis) : 1;
-    table->clock.step.size = request->dt;
-    if (!table_make_columns(table, arena, has_columns ? values->shape[column_axis] : 1, NULL,
-                            error))
+    if (!table_read_step(table, safetensors_metadata(contents, "dt"), request->dt, error) ||
+        !name_columns(table, arena, has_columns ? values->shape[column_axis] : 1, contents, error))
         return false;
     RunSource *sources = table_make_runs(table, arena, has_runs ? values->shape[0] : 1, NULL);
     if (!sources) return FAIL_NO_MEMORY(error);
@@ -55,7 +69,7 @@ static bool load_safetensors(Table *table, Arena *arena, const TableRequest *req
         return trajectories_load(table, arena, &contents, request, error);
     if (contents.tensor_count == 1) {
         table->values = contents.tensors[0];
-        return load_array(table, arena, request, error);
+        return load_array(table, arena, &contents, request, error);
     }
     NameText names = {""};
     for (size_t i = 0; i < contents.tensor_count; i++)
@@ -87,5 +101,5 @@ bool table_open(Table *table, Arena *arena, const char *path, const TableRequest
                                path);
     if (table->format == FORMAT_SAFETENSORS) return load_safetensors(table, arena, request, error);
     return npy_parse(&table->values, &table->file, error) &&
-           load_array(table, arena, request, error);
+           load_array(table, arena, &(Safetensors){0}, request, error);
 }

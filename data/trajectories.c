@@ -1,7 +1,5 @@
 #include "data/trajectories.h"
 
-#include "data/number.h"
-
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -51,17 +49,9 @@ static bool read_metadata(Table *table, const Safetensors *contents, double give
                           Error *error) {
     const char *path = table->file.path, *dt = safetensors_metadata(contents, "dt");
     const char *axes = table->place_axes = safetensors_metadata(contents, "place_axes");
-    Number number = {.value = given_dt};
     if (!dt && given_dt == 0)
         return FAIL(error, "%s has no \"dt\" in its metadata; give the time step with --dt", path);
-    if (dt && !(number_parse(dt, &number) && number.value > 0 && isfinite(number.value)))
-        return FAIL(error, "%s: its \"dt\", \"%s\", is not a number above zero", path, dt);
-    table->clock.step = (Step){number.value, UNIT_PLAIN};
-    if (!steps_agree(table->clock.step, (Step){given_dt, UNIT_PLAIN}))
-        return FAIL_WRONG_CALL(error,
-                               "%s has the time step %s, and trajectories are not resampled; "
-                               "leave out --dt",
-                               path, dt);
+    if (!table_read_step(table, dt, given_dt, error)) return false;
     const bool flat = table->values.shape[AXIS_DIMENSION] == 2;
     return !axes || !axes[strspn(axes, flat ? "xy" : AXIS_NAMES)] ||
            FAIL(error, "%s: its \"place_axes\", \"%s\", may hold only the letters %s", path, axes,

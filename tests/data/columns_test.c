@@ -1,5 +1,6 @@
 // Columns' roles, runs, and finding a model's columns in a file.
 #include "data/describe.h"
+#include "data/safetensors.h"
 #include "tests/data/samples.h"
 
 #include <stdlib.h>
@@ -24,6 +25,34 @@ START_TEST(groups_become_runs_and_their_constants_controls) {
     ck_assert_str_eq(names_text(&data), "x k / Re");
     ck_assert_str_eq(rows_text(&data), "1 1 5, 2 1 5 | 3 1 7, 4 1 7");
     assert_fails_with(open_csv(&data, "x,y\n1,5\n", two), "the column \"y\", which");
+}
+
+START_TEST(a_csv_file_may_declare_its_group_and_controls) {
+    const char *text =
+        "# group: run\r\n# controls: u\nrun,time,u,x\n0,0,1,2\n0,2,3,4\n1,0,5,6\n1,2,7,9\n";
+    Dataset data;
+    assert_ok(open_csv(&data, text, DEFAULTS));
+    ck_assert_str_eq(names_text(&data), "x / u");
+    ck_assert_str_eq(rows_text(&data), "2 1, 4 3 | 6 5, 9 7");
+    assert_ok(open_csv(&data, text, (Opening){.roles.targets = "x,u"}));
+    ck_assert_str_eq(names_text(&data), "x u");
+}
+
+START_TEST(safetensors_metadata_may_give_names_controls_and_step) {
+    const Tensor tensor = {"series", DTYPE_F32, .rank = 2, .shape = {2, 2},
+                           .data = (const float[]){1, 2, 3, 4}};
+    MetadataEntry metadata[] = {{"columns", "u,x"}, {"controls", "u"}, {"dt", "0.25"}};
+    const Safetensors contents = {&tensor, 1, metadata, COUNT_OF(metadata)};
+    const char *path = scratch_path("a.safetensors");
+    Dataset data;
+    assert_ok(safetensors_save(path, &contents, &error));
+    assert_ok(open_path(&data, path, DEFAULTS));
+    ck_assert_str_eq(names_text(&data), "x / u");
+    ck_assert_double_eq(data.schema.dt, 0.25);
+    assert_fails_with(open_path(&data, path, (Opening){.dt = 1}), "has the time step 0.25");
+    metadata[0].value = "u";
+    assert_ok(safetensors_save(path, &contents, &error));
+    assert_fails_with(open_path(&data, path, DEFAULTS), "2 columns, and its metadata names 1");
 }
 
 START_TEST(the_user_chooses_by_name_or_number) {
@@ -99,6 +128,8 @@ START_TEST(the_description_tells_how_a_file_was_read) {
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, groups_become_runs_and_their_constants_controls);
+    tcase_add_test(tests, a_csv_file_may_declare_its_group_and_controls);
+    tcase_add_test(tests, safetensors_metadata_may_give_names_controls_and_step);
     tcase_add_test(tests, the_user_chooses_by_name_or_number);
     tcase_add_test(tests, a_model_finds_its_columns_by_name);
     tcase_add_test(tests, columns_without_names_go_by_position);
