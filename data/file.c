@@ -15,6 +15,7 @@ enum {
     SMALLEST_MAPPED = 1 << 16, // a process may hold only some 65000 mappings
     LARGEST_STREAM = 1 << 30,  // a stream has no length to check beforehand, and may have no end
     NAME_ATTEMPTS = 100,
+    TEMPORARY_NAME_SIZE = 48,
 };
 
 typedef struct {
@@ -106,9 +107,11 @@ bool output_check_distinct(const char *output, const char *const *inputs, size_t
 }
 
 struct OutputFile {
-    const char *path;      // as the user gave it
-    const char *target;    // with links resolved
-    const char *temporary; // NULL unless it exists
+    const char *path;   // as the user gave it
+    const char *target; // with links resolved
+    char *temporary;    // its name until it is complete
+    size_t folder_length;
+    bool named; // a file of that name exists
     FILE *stream;
 };
 
@@ -120,7 +123,7 @@ static bool fail_to_write(const char *path, Error *error) {
 static void discard(void *resource) {
     const OutputFile *file = resource;
     if (file->stream) fclose(file->stream);
-    if (file->temporary) unlink(file->temporary);
+    if (file->named) unlink(file->temporary);
 }
 
 static bool find_target(OutputFile *file, Arena *arena, Error *error) {
@@ -137,22 +140,43 @@ static bool find_target(OutputFile *file, Arena *arena, Error *error) {
     return arena_adopt(arena, resolved, free) || FAIL_NO_MEMORY(error);
 }
 
-// Not mkstemp, whose files ignore the umask. The name is short, however long the target's is.
-static bool open_temporary(OutputFile *file, Arena *arena, Error *error) {
-    const char *slash = strrchr(file->target, '/');
-    const int folder_length = slash ? (int)(slash + 1 - file->target) : 0;
+typedef struct {
+    char text[32];
+} DescriptorPath;
+
+static DescriptorPath descriptor_path(int descriptor) {
+    DescriptorPath path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+// Gives the open file a temporary name, or if none is open, opens one under it. Not mkstemp, whose
+// files ignore the umask. The name is short, however long the target's is.
+static bool name_temporary(OutputFile *file, Error *error) {
+    char *const end = file->temporary + file->folder_length;
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
-        const char *name = arena_printf(arena, "%.*s.eddy-%ld-%d.part", folder_length, file->target,
-                                        (long)getpid(), attempt);
-        if (!name) return FAIL_NO_MEMORY(error);
-        file->stream = fopen(name, "wbx");
-        if (file->stream) {
-            file->temporary = name;
-            return arena_adopt(arena, file, discard) || FAIL_NO_MEMORY(error);
-        }
+        snprintf(end, TEMPORARY_NAME_SIZE, ".eddy-%ld-%d.part", (long)getpid(), attempt);
+        file->named = file->stream ? linkat(AT_FDCWD, descriptor_path(fileno(file->stream)).text,
+                                            AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) == 0
+                                   : (file->stream = fopen(file->temporary, "wbx")) != NULL;
+        if (file->named) return true;
         if (errno != EEXIST) break;
     }
     return fail_to_write(file->path, error);
+}
+
+// A file without a name vanishes however the program ends. Some file systems, as NFS, have none.
+static bool open_temporary(OutputFile *file, Arena *arena, Error *error) {
+    const char *slash = strrchr(file->target, '/');
+    file->folder_length = slash ? (size_t)(slash + 1 - file->target) : 0;
+    file->temporary = ARENA_ARRAY(arena, file->folder_length + TEMPORARY_NAME_SIZE, char);
+    if (!file->temporary || !arena_adopt(arena, file, discard)) return FAIL_NO_MEMORY(error);
+    memcpy(file->temporary, file->target, file->folder_length);
+    const int unnamed = open(slash ? file->temporary : ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (unnamed >= 0 && access(descriptor_path(unnamed).text, F_OK) == 0)
+        file->stream = fdopen(unnamed, "wb");
+    if (unnamed >= 0 && !file->stream) close(unnamed);
+    return file->stream || name_temporary(file, error);
 }
 
 OutputFile *output_create(Arena *arena, const char *path, Error *error) {
@@ -191,10 +215,11 @@ bool output_commit(OutputFile *file, Error *error) {
     FILE *stream = file->stream;
     if (fflush(stream) != 0 || ferror(stream) || fsync(fileno(stream)) != 0)
         return fail_to_write(file->path, error);
+    if (!file->named && !name_temporary(file, error)) return false;
     file->stream = NULL;
     if (fclose(stream) != 0 || rename(file->temporary, file->target) != 0)
         return fail_to_write(file->path, error);
-    file->temporary = NULL;
+    file->named = false;
     return true;
 }
 

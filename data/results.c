@@ -231,7 +231,9 @@ static bool start_trajectories(Results *results, Arena *arena, Error *error) {
 static bool start(Results *results, Arena *arena, Error *error) {
     const char *path = results->path;
     for (size_t run = 0; run < results->data.run_count; run++)
-        if (!output_check_distinct(path, &results->data.runs[run].path, 1, error)) return false;
+        if (results->data.runs[run].source->index == 0 &&
+            !output_check_distinct(path, &results->data.runs[run].path, 1, error))
+            return false;
     if (results->table->position) return start_trajectories(results, arena, error);
     if (path_has_extension(path, ".csv")) return start_csv(results, arena, error);
     if (path_has_extension(path, ".npy")) return start_array(results, arena, FORMAT_NPY, error);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LENGTH_SIZE = 8, LARGEST_HEADER = 16 << 20 };
+enum { LENGTH_SIZE = 8, LARGEST_HEADER = 16 << 20, MOST_HELD = 1 << 16 };
 
 static const char METADATA_KEY[] = "__metadata__";
 
@@ -152,6 +152,8 @@ const char *safetensors_metadata(const Safetensors *contents, const char *key) {
 typedef struct {
     Range unwritten; // bytes, counted from the start of the data
     size_t element_size;
+    unsigned char *held; // the bytes just before those, which are not in the file yet
+    size_t held_size;
 } TensorProgress;
 
 struct SafetensorsWriter {
@@ -234,28 +236,46 @@ SafetensorsWriter *safetensors_create(Arena *arena, const char *path, const Safe
         return NULL;
     for (size_t i = 0; i < contents->tensor_count; i++) {
         const Tensor *tensor = &contents->tensors[i];
-        if (tensor->data &&
-            !safetensors_append(writer, i, tensor->data, tensor_count(tensor), error))
+        if (!tensor->data)
+            tensors[i].held = arena_alloc(arena, size_min(tensor_bytes(tensor), MOST_HELD), 1);
+        else if (!safetensors_append(writer, i, tensor->data, tensor_count(tensor), error))
             return NULL;
     }
-    return writer;
+    return arena_check(arena, error) ? writer : NULL;
 }
 
+static bool write_held(const SafetensorsWriter *writer, TensorProgress *progress, Error *error) {
+    const size_t size = progress->held_size;
+    progress->held_size = 0;
+    return !size ||
+           output_write_at(writer->file, writer->data_start + progress->unwritten.begin - size,
+                           progress->held, size, error);
+}
+
+// Small pieces are gathered, since each turn to another tensor costs a seek and a write.
 bool safetensors_append(SafetensorsWriter *writer, size_t tensor, const void *elements,
                         size_t count, Error *error) {
     TensorProgress *progress = &writer->tensors[tensor];
     const size_t size = size_product(count, progress->element_size);
     if (size > range_size(progress->unwritten))
         return FAIL(error, "%s: more values were given than its shapes hold", writer->path);
+    if (progress->held_size + size > MOST_HELD && !write_held(writer, progress, error))
+        return false;
     const size_t offset = writer->data_start + progress->unwritten.begin;
     progress->unwritten.begin += size;
-    return output_write_at(writer->file, offset, elements, size, error);
+    if (!progress->held || size > MOST_HELD)
+        return output_write_at(writer->file, offset, elements, size, error);
+    if (size) memcpy(progress->held + progress->held_size, elements, size);
+    progress->held_size += size;
+    return true;
 }
 
 bool safetensors_commit(SafetensorsWriter *writer, Error *error) {
-    for (size_t i = 0; i < writer->tensor_count; i++)
+    for (size_t i = 0; i < writer->tensor_count; i++) {
         if (range_size(writer->tensors[i].unwritten) > 0)
             return FAIL(error, "%s: fewer values were given than its shapes hold", writer->path);
+        if (!write_held(writer, &writer->tensors[i], error)) return false;
+    }
     return output_commit(writer->file, error);
 }
 

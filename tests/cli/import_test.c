@@ -200,6 +200,18 @@ START_TEST(files_of_format_1_keep_their_meaning) {
 }
 END_TEST
 
+START_TEST(a_checkpoint_of_format_1_is_resumed) {
+    size_t size;
+    const char *bytes = read_whole_file("tests/golden/format1/series.checkpoint", &size);
+    scratch_file("m.safetensors.checkpoint", bytes, size);
+    link_golden("format1");
+    const Outcome outcome = eddy("train in/series.csv -o m.safetensors --hidden 2 --linear 1 "
+                                 "--epochs 60 --patience 60 --threads 1 --resume");
+    assert_contains(outcome.err, "going on from step");
+    ck_assert_int_eq(outcome.status, 0);
+}
+END_TEST
+
 START_TEST(a_newer_format_is_refused) {
     alter("d.safetensors", "tests/golden/format1/cloud.data.safetensors", "format\":\"1",
           "format\":\"2");
@@ -242,6 +254,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_guess_that_could_be_wrong_is_asked_for);
     tcase_add_test(tests, an_imported_model_is_tuned_with_its_own_scaling);
     tcase_add_loop_test(tests, files_of_format_1_keep_their_meaning, 0, COUNT_OF(KEPT));
+    tcase_add_test(tests, a_checkpoint_of_format_1_is_resumed);
     tcase_add_test(tests, a_newer_format_is_refused);
     tcase_add_loop_test(tests, export_and_import_change_no_output, 0, 2);
     tcase_add_test(tests, what_onnx_cannot_hold_is_refused);

@@ -2,10 +2,12 @@
 #include "tests/support/test.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static size_t count_scratch_files(void) {
@@ -55,6 +57,21 @@ START_TEST(an_output_appears_whole_or_not_at_all) {
     ck_assert_uint_eq(count_scratch_files(), 2);
 }
 
+START_TEST(a_killed_program_leaves_no_part_of_its_output) {
+    const char *path = scratch_path("out");
+    const int trial = open(scratch_path(""), O_TMPFILE | O_WRONLY, 0600);
+    if (trial < 0) return; // this file system has no unnamed files
+    close(trial);
+    if (fork() == 0) {
+        OutputFile *file = output_create(&arena, path, &error);
+        if (file && output_write(file, "new", 3, &error)) raise(SIGKILL);
+        _exit(1);
+    }
+    int status;
+    ck_assert(wait(&status) > 0 && WIFSIGNALED(status));
+    ck_assert_uint_eq(count_scratch_files(), 0);
+}
+
 START_TEST(bad_targets_are_refused) {
     const char *fifo = scratch_path("fifo"), *input = scratch_text("in", "1");
     ck_assert_int_eq(mkfifo(fifo, 0600), 0);
@@ -81,6 +98,7 @@ START_TEST(a_failed_write_is_reported) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, inputs_are_read_whether_small_large_or_piped);
     tcase_add_test(tests, an_output_appears_whole_or_not_at_all);
+    tcase_add_test(tests, a_killed_program_leaves_no_part_of_its_output);
     tcase_add_test(tests, bad_targets_are_refused);
     tcase_add_test(tests, a_failed_write_is_reported);
 }
