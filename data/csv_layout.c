@@ -79,8 +79,9 @@ static void summarize(Line *line, const Record *record, unsigned char *sorts) {
 static bool take_sample(Sample *sample, Arena *arena, char delimiter, TextPlace start, size_t most,
                         Error *error) {
     RecordReader *reader = records_open(arena, sample->file, delimiter, start);
+    sample->count = 0;
     if (!reader) return FAIL_NO_MEMORY(error);
-    for (sample->count = 0; sample->count < most; sample->count++) {
+    for (; sample->count < most; sample->count++) {
         Record record;
         if (!records_next(reader, &record, error)) return false;
         if (!record.count || (sample->count >= FEWEST_RECORDS &&

@@ -112,7 +112,8 @@ static void split_plain_line(RecordReader *reader, Range line) {
     char *text = buffer_extend(reader->text, range_size(line) + 1);
     reader->short_of_memory = !text;
     if (!text) return;
-    char *const line_end = mempcpy(text, reader->file->bytes + line.begin, range_size(line));
+    memcpy(text, reader->file->bytes + line.begin, range_size(line));
+    char *const line_end = text + range_size(line);
     *line_end = reader->delimiter;
     for (char *cell = text, *next; cell <= line_end && reader->count <= MOST_CELLS; cell = next) {
         char *end = rawmemchr(cell, reader->delimiter);

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 
+#include <errno.h>
 #include <jansson.h>
 
 static inline void json_release(void *value) {
@@ -19,7 +20,9 @@ static inline json_t *json_keep(Arena *arena, json_t *value) {
 // NULL for a fault, which may be a repeated key, or if the arena is then exhausted.
 static inline json_t *json_parse(Arena *arena, const void *text, size_t size, size_t flags,
                                  json_error_t *fault) {
+    errno = 0;
     json_t *value = json_loadb(text, size, flags | JSON_REJECT_DUPLICATES, fault);
+    arena->exhausted |= !value && errno == ENOMEM;
     return value ? json_keep(arena, value) : NULL;
 }
 

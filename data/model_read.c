@@ -343,6 +343,7 @@ bool model_file_read_as(ModelFile *file, Arena *arena, const char *path, Precisi
     if (read) {
         const bool bare = !safetensors_metadata(&reader.contents, "eddy_format");
         read = read_contents(&reader, file, bare);
+        read &= arena_check(&reader.scratch, error);
         if (!read)
             error_prefix(error, "%s: ", path);
         else if (bare && file->model.network.layers[0].kind == cell_named("elman"))

@@ -81,7 +81,7 @@ static const char *external_entry(const Onnx__TensorProto *proto, const char *ke
 }
 
 static bool leaves_folder(const char *path) {
-    for (const char *part = path; part; part = strchr(part, '/')) {
+    for (const char *part = path; *part; part += strcspn(part, "/")) {
         part += *part == '/';
         if (strcspn(part, "/") == 2 && strncmp(part, "..", 2) == 0) return true;
     }

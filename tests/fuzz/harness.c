@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 static size_t allocations, failing = SIZE_MAX;
+static bool failed_in_jansson; // which can do without some of what it asks for
 
 static bool may_allocate(void) {
     return allocations++ != failing;
@@ -38,11 +39,16 @@ void *__wrap_aligned_alloc(size_t unit, size_t size) {
     return may_allocate() ? __real_aligned_alloc(unit, size) : NULL;
 }
 
+static void *jansson_malloc(size_t size) {
+    failed_in_jansson |= allocations == failing;
+    return __wrap_malloc(size);
+}
+
 // A parse fails as a whole. jansson 2.14 drops a character, or crashes, if a token cannot grow.
 json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *fault) {
     json_set_alloc_funcs(__real_malloc, free);
     json_t *value = __real_json_loadb(text, may_allocate() ? size : 0, flags, fault);
-    json_set_alloc_funcs(__wrap_malloc, free);
+    json_set_alloc_funcs(jansson_malloc, free);
     return value;
 }
 
@@ -65,6 +71,7 @@ static bool read_once(const char *path) {
     Arena arena = {0};
     Error error = {""};
     allocations = 0;
+    failed_in_jansson = false;
     const bool read = read_file(path, &arena, &error);
     arena_free(&arena);
     require(read || *error.message, "a refusal has no message");
@@ -74,7 +81,7 @@ static bool read_once(const char *path) {
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    json_set_alloc_funcs(__wrap_malloc, free);
+    json_set_alloc_funcs(jansson_malloc, free);
     const int file = memfd_create("input", 0);
     require(file >= 0 && write(file, bytes, size) == (ssize_t)size, "cannot store the input");
     char path[32];
@@ -83,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     const char *most = getenv("FAIL_ALLOCATIONS");
     const size_t count = most ? allocations : 0;
     for (failing = 0; failing < count; failing += divide_up(count, strtoul(most, NULL, 10)))
-        require(!read_once(path), "a failed allocation gave no error");
+        require(!read_once(path) || failed_in_jansson, "a failed allocation gave no error");
     failing = SIZE_MAX;
     close(file);
     return 0;

@@ -15,7 +15,7 @@ cp -f $seeds "$corpus"
 limits="-malloc_limit_mb=256 -artifact_prefix=$1/$2-"
 if ! { FAIL_ALLOCATIONS=$failures "$program" $limits $seeds &&
     "$program" $limits -timeout=10 $length "$corpus"; } >"$log" 2>&1; then
-    tail -n 60 "$log"
+    grep -v "^#" "$log" | tail -n 100
     exit 1
 fi
 echo "$2: $(tail -n 1 "$log")"
