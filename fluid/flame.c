@@ -102,7 +102,8 @@ FlameStep flame_next_step(Flame *flame, float dt) {
     memcpy(step.wind, flame->wind, sizeof step.wind);
     for (size_t i = 0; i < FLAME_DRAWS; i++)
         step.keys[i] = flame_key(flame, KEY_STEPS + flame->step * FLAME_DRAWS + i);
-    plan_decay(o->kept, dt, &step);
+    const float wind_speed = hypotf(flame->wind[X], flame->wind[Z]);
+    plan_decay(o->kept, dt * (1 + o->fanning * wind_speed), &step);
     plan_eddies(flame, &step);
     plan_source(flame, &step);
     flame->step++;

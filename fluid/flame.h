@@ -19,6 +19,7 @@ typedef struct {
     float energy;        // k: each component of U varies about its mean with variance 2 k / 3
     float mixture_width; // lambda, in Y = exp(-(frac(mixture fraction) - 1/2)^2 / lambda)
     float kept;          // chi: in 1/60 s, Y becomes (chi + r) Y, with r uniform up to chi / 100
+    float fanning;       // by how much of itself that decay speeds up, for each m/s of wind
     float buoyancy;      // the upward acceleration where Y is 1
     float plume;         // the air's upward speed at a height of 1; it grows as the square root
     float entrainment;   // the rate at which burning gas is drawn to the axis
@@ -48,7 +49,7 @@ static inline size_t flame_bytes(const Flame *flame) {
     return FLAME_ARRAYS * flame->particles.stride * sizeof(float);
 }
 
-// Of the particles that last longest, in seconds.
+// Of the particles that last longest, in seconds, in still air.
 double flame_lifetime(const Flame *flame);
 
 // Starts a run, and burns in the present wind until the flame and its smoke are fully grown.

@@ -130,16 +130,18 @@ START_TEST(spent_particles_go_on_as_smoke_above_the_flame) {
 }
 END_TEST
 
-START_TEST(the_flame_leans_with_the_wind) {
+START_TEST(the_flame_leans_and_shortens_in_a_wind) {
     FlameOptions options = small(2000);
     options.eddies = 0;
     Flame *flame = lit(options, isa_best(), 1, 1);
-    ck_assert_float_eq_tol(flame_shape(flame).lean_x, 0, 0.1F);
+    const FlameShape calm = flame_shape(flame);
+    ck_assert_float_eq_tol(calm.lean_x, 0, 0.1F);
     flame->wind[X] = 1;
     flame->wind[Z] = -0.5F;
     flame_light(flame, 1, 0, 1);
     const FlameShape shape = flame_shape(flame);
-    ck_assert_float_gt(shape.lean_x, 0.3F);
+    ck_assert_float_lt(shape.height, 0.9F * calm.height);
+    ck_assert_float_gt(shape.lean_x, 0.2F);
     ck_assert_float_eq_tol(shape.lean_z, -shape.lean_x / 2, 0.1F);
 }
 END_TEST
@@ -165,6 +167,6 @@ void add_tests(TCase *tests) {
                         COUNT_OF(time_steps));
     tcase_add_test(tests, a_seed_gives_the_same_flame_on_any_number_of_threads);
     tcase_add_test(tests, spent_particles_go_on_as_smoke_above_the_flame);
-    tcase_add_test(tests, the_flame_leans_with_the_wind);
+    tcase_add_test(tests, the_flame_leans_and_shortens_in_a_wind);
     tcase_add_test(tests, the_shape_is_that_of_the_burning_particles);
 }
