@@ -4,10 +4,11 @@
 
 enum { MOST_DEVICES = 16 };
 
-static void close_display(void *display) {
+// The display stays open: closing it unloads Mesa, whose global state then counts as leaked.
+static void release_context(void *display) {
+    EGLContext context = eglGetCurrentContext();
     eglMakeCurrent(display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
-    eglTerminate(display);
-    eglReleaseThread();
+    eglDestroyContext(display, context);
 }
 
 static bool make_current(EGLDisplay display) {
@@ -36,8 +37,7 @@ bool headless_open(Arena *arena, Error *error) {
     for (EGLint i = 0; i < count; i++) {
         EGLDisplay display = eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, devices[i], NULL);
         if (make_current(display))
-            return arena_adopt(arena, display, close_display) || FAIL_NO_MEMORY(error);
-        eglTerminate(display);
+            return arena_adopt(arena, display, release_context) || FAIL_NO_MEMORY(error);
     }
     return FAIL(error, "no EGL driver offers OpenGL 3.3 (on Debian: libegl-mesa0 and "
                        "libgl1-mesa-dri)");

@@ -41,9 +41,9 @@ static void on_scroll(GLFWwindow *glfw, double sideways, double up) {
     ((ViewWindow *)glfwGetWindowUserPointer(glfw))->scrolled += up;
 }
 
-static void close_all(void *unused) {
-    (void)unused;
-    glfwTerminate();
+// There is no glfwTerminate: it unloads Mesa, whose global state then counts as leaked.
+static void close_window(void *window) {
+    glfwDestroyWindow(((ViewWindow *)window)->glfw);
 }
 
 static ViewWindow *fail_with_cause(const char *what, Error *error) {
@@ -56,8 +56,8 @@ static ViewWindow *fail_with_cause(const char *what, Error *error) {
 ViewWindow *window_open(Arena *arena, int width, int height, Error *error) {
     if (!glfwInit()) return fail_with_cause("there is no display; --out needs none", error);
     ViewWindow *window = ARENA_NEW(arena, ViewWindow);
-    arena_adopt(arena, window, close_all);
-    if (!arena_check(arena, error)) return NULL;
+    if (window) arena_adopt(arena, window, close_window);
+    if (!arena_check(arena, error) || !window) return NULL;
     glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
     glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
     glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
