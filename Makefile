@@ -120,7 +120,8 @@ demo: all
 	@sh experiments/demo.sh $(BUILD)/eddy $(BUILD)/demo
 
 published: all
-	@sh experiments/published.sh $(if $(filter full,$(SIZE)),--full) $(BUILD)/eddy $(BUILD)/published
+	@sh experiments/published.sh $(if $(filter full,$(SIZE)),--full) $(BUILD)/eddy \
+		$(BUILD)/published $(FLAGS)
 
 frames: all
 	@sh experiments/frames.sh $(BUILD)/eddy

@@ -27,7 +27,7 @@ static inline void team_wait(Team team) {
 }
 
 static inline Range team_share(Team team, size_t count) {
-    return team.size == 1 ? (Range){0, count} : range_share(count, team.rank, team.size);
+    return team.size <= 1 ? (Range){0, count} : range_share(count, team.rank, team.size);
 }
 
 #endif

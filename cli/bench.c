@@ -96,7 +96,8 @@ static bool bench_frames(const Bench *bench, Model model, size_t window) {
 
 static bool bench_loading(const Bench *bench, const Model *model) {
     const Options *options = bench->options;
-    const eddy_load_options load = {(eddy_precision)precision_of(options), options->device};
+    const eddy_load_options load = {(eddy_precision)precision_of(options), options->device,
+                                    options->math};
     Timing timing;
     if (!time_loading(&timing, options->arguments.items[0], load, seconds_a_line(options),
                       bench->error))

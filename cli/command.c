@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "base/team.h"
-#include "infer/drill.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -15,6 +14,8 @@ static const Flag common_flags[] = {
     {"threads", "N", FLAG_COUNT, OPTION(train.threads), "(default: all cores)", .low = 1,
      .high = 1024},
     {"device", "cpu|cuda[:N]", FLAG_TEXT, OPTION(device), .help = "where to compute (default cpu)"},
+    {"math", "f32|tf32|bf16", FLAG_CHOICE, OPTION(math),
+     .help = "of a GPU's matrix products (default f32)"},
     {"json", NULL, FLAG_SWITCH, OPTION(json), .help = "print the results as JSON"},
     {"quiet", NULL, FLAG_SWITCH, OPTION(quiet), "show no progress and no notices", .letter = 'q'},
     {0},
@@ -227,7 +228,7 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
     options->train.threads = or_else(options->train.threads, size_min(team_default_size(), 1024));
     return check_complete(command, &list, given, arguments->count, error) &&
            isa_select(&options->train.isa, error) &&
-           device_open_checked(&options->train.device, arena, options->device, NULL, error);
+           device_open(&options->train.device, arena, options->device, options->math, error);
 }
 
 void command_print_help(const Command *command, FILE *out) {

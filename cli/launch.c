@@ -1,5 +1,7 @@
 #include "cli/launch.h"
 
+#include "infer/drill.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ bool launch_join(const Ranks **ranks, Error *error) {
     return true;
 }
 
-bool launch_configure(Options *options, const Ranks *ranks, Arena *arena, Error *error) {
+static bool share_machine(Options *options, const Ranks *ranks, Arena *arena, Error *error) {
     options->train.ranks = ranks;
     if (!ranks) return true;
     options->quiet |= !ranks_is_first(ranks);
@@ -33,4 +35,9 @@ bool launch_configure(Options *options, const Ranks *ranks, Arena *arena, Error 
     own->card = (int)ranks->local_rank % own->card_count;
     options->train.device = own;
     return true;
+}
+
+bool launch_configure(Options *options, const Ranks *ranks, Arena *arena, Error *error) {
+    return share_machine(options, ranks, arena, error) &&
+           device_check(options->train.device, error);
 }

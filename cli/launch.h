@@ -13,7 +13,8 @@ typedef struct {
 // Gives NULL, at no cost, unless `mpirun` has started several ranks.
 bool launch_join(const Ranks **ranks, Error *error);
 
-// Gives this rank its share of the machine's cores and cards. All but the first become quiet.
+// Gives this rank its share of the machine's cores and cards, and checks its card. All but the
+// first become quiet.
 bool launch_configure(Options *options, const Ranks *ranks, Arena *arena, Error *error);
 
 #endif

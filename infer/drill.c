@@ -104,8 +104,7 @@ static bool check_tiny_model(const Device *device, const Schema *schema, long wi
     return same;
 }
 
-bool device_open_checked(const Device **device, Arena *arena, const char *name, const char *math,
-                         Error *error) {
+bool device_check(const Device *device, Error *error) {
     const Schema series = {.targets = 5, .controls = 2, .feedback = true};
     const Schema particles = {.targets = 3,
                               .controls = 1,
@@ -113,7 +112,6 @@ bool device_open_checked(const Device **device, Arena *arena, const char *name, 
                               .feedback = true,
                               .per_particle = true,
                               .dt = 1};
-    if (!device_open(device, arena, name, math, error)) return false;
-    return !*device || (check_tiny_model(*device, &series, 3, error) &&
-                        check_tiny_model(*device, &particles, 0, error));
+    return !device || (check_tiny_model(device, &series, 3, error) &&
+                       check_tiny_model(device, &particles, 0, error));
 }

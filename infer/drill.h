@@ -13,8 +13,7 @@ bool model_at_random(Model *model, Arena *arena, const Schema *schema, const Lay
 // the way, runs are reset, and states are moved from each stream to the other.
 bool stream_compare(const eddy_model *model, eddy_stream_options options, Error *error);
 
-// device_open, after which a card must agree with the CPU on two tiny models.
-bool device_open_checked(const Device **device, Arena *arena, const char *name, const char *math,
-                         Error *error);
+// Fails unless a card agrees with the CPU on two tiny models.
+bool device_check(const Device *device, Error *error);
 
 #endif

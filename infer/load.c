@@ -17,7 +17,8 @@ eddy_model *eddy_load(const char *path, eddy_load_options options, eddy_error *e
     eddy_model *model = ARENA_NEW(&arena, eddy_model);
     if (!arena_check(&arena, &cause) || !isa_select(&isa, &cause) ||
         ((unsigned)options.precision > EDDY_INT8 && !FAIL(&cause, "there is no such precision")) ||
-        !device_open_checked(&device, &arena, options.device, options.math, &cause) ||
+        !device_open(&device, &arena, options.device, options.math, &cause) ||
+        !device_check(device, &cause) ||
         !model_file_read_as(&file, &arena, path, (Precision)options.precision, (Notices){0},
                             &cause))
         return eddy_give_up(&arena, &cause, error);

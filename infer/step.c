@@ -84,7 +84,8 @@ static void advance_group(const eddy_stream *stream, size_t run, const Worker *w
     finish_step(stream, lane);
 }
 
-static void advance_on_card(const eddy_stream *stream, Team team) {
+static void advance_on_card(void *context, Team team) {
+    const eddy_stream *stream = context;
     StreamCard *card = stream->card;
     const Range own = team_share(team, stream->runs);
     for (size_t run = own.begin; run < own.end; run++) {
@@ -103,10 +104,6 @@ static void advance_on_card(const eddy_stream *stream, Team team) {
 static void advance(void *context, Team team) {
     const eddy_stream *stream = context;
     const Schema *schema = &stream->model.schema;
-    if (card_of(stream)) {
-        advance_on_card(stream, team);
-        return;
-    }
     if (!is_per_particle(schema) || !stream->stack_count) {
         advance_together(stream, team);
         return;
@@ -118,7 +115,7 @@ static void advance(void *context, Team team) {
 }
 
 eddy_status eddy_stream_advance(eddy_stream *stream) {
-    team_run(stream->threads, advance, stream);
+    team_run(stream->threads, card_of(stream) ? advance_on_card : advance, stream);
     for (size_t i = 0; i < stream->stack_count; i++)
         stack_end_step(&stream->stacks[i]);
     if (card_of(stream) && stream->card->failure(stream->card))

@@ -19,7 +19,7 @@ struct Gpu {
     cudaStream_t stream;
     cublasHandle_t blas;
     Arena resources;
-    bool failed;
+    bool capturing, failed;
     Error failure;
 };
 
@@ -42,7 +42,7 @@ static bool blas_ok(Gpu *gpu, const char *call, cublasStatus_t status) {
 #define BLAS(gpu, call, ...) blas_ok(gpu, #call, call(__VA_ARGS__))
 
 bool gpu_enter(Gpu *gpu) {
-    return !gpu->failed && RUNTIME(gpu, cudaSetDevice, gpu->device.card);
+    return !gpu->failed && (gpu->capturing || RUNTIME(gpu, cudaSetDevice, gpu->device.card));
 }
 
 cudaStream_t gpu_stream(const Gpu *gpu) {
@@ -215,7 +215,9 @@ static void record(Gpu *gpu, GpuGraph *graph, void (*work)(void *), void *contex
     // This mode leaves the program's other threads free to allocate meanwhile.
     if (!RUNTIME(gpu, cudaStreamBeginCapture, gpu->stream, cudaStreamCaptureModeThreadLocal))
         return;
+    gpu->capturing = true;
     work(context);
+    gpu->capturing = false;
     cudaGraph_t captured = NULL;
     if (RUNTIME(gpu, cudaStreamEndCapture, gpu->stream, &captured) && !gpu->failed &&
         RUNTIME(gpu, cudaGraphInstantiate, &graph->recording, captured, 0))

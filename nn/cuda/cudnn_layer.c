@@ -68,14 +68,14 @@ static bool describe_layer(CudnnLayer *self, cudnnRNNMode_t mode, DeviceMath mat
            CUDNN(self, cudnnSetRNNDescriptor_v8, self->rnn, CUDNN_RNN_ALGO_STANDARD, mode,
                  CUDNN_RNN_DOUBLE_BIAS, CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, CUDNN_DATA_FLOAT,
                  CUDNN_DATA_FLOAT, math == MATH_F32 ? CUDNN_FMA_MATH : CUDNN_DEFAULT_MATH, inputs,
-                 width, width, 1, self->no_dropout, CUDNN_RNN_PADDED_IO_DISABLED);
+                 width, width, 1, self->no_dropout, CUDNN_RNN_PADDED_IO_ENABLED);
 }
 
 static bool describe_data(CudnnLayer *self, int steps, int sequences, const int *lengths) {
     const int inputs = (int)self->layer->inputs, width = (int)self->layer->width;
     const int state_sizes[] = {1, sequences, width},
               state_strides[] = {sequences * width, width, 1};
-    const cudnnRNNDataLayout_t layout = CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED;
+    const cudnnRNNDataLayout_t layout = CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED;
     return CUDNN(self, cudnnCreateRNNDataDescriptor, &self->input) &&
            CUDNN(self, cudnnSetRNNDataDescriptor, self->input, CUDNN_DATA_FLOAT, layout, steps,
                  sequences, inputs, lengths, NULL) &&

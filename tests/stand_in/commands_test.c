@@ -53,6 +53,17 @@ START_TEST(the_card_trains_and_runs_a_model_as_the_cpu_does) {
 }
 END_TEST
 
+START_TEST(narrow_math_trains_nearly_the_same_model) {
+    make_data();
+    const char *const path = "training.validation_loss";
+    const double exact = json_at(eddy_json(train(0, "-o m --device cuda")), path);
+    const char *flags = _i ? "-o m --device cuda --math bf16" : "-o m --device cuda --math tf32";
+    const double narrow = json_at(eddy_json(train(0, flags)), path);
+    ck_assert_double_ne(narrow, exact);
+    ck_assert_double_eq_tol(narrow, exact, 0.02 * exact);
+}
+END_TEST
+
 static void assert_fails_in_one_line(const char *command, int status, const char *words) {
     const Outcome outcome = eddy(arena_printf(&arena, "%s --quiet", command));
     ck_assert_int_eq(outcome.status, status);
@@ -95,6 +106,7 @@ START_TEST(what_keeps_a_card_from_working_is_said_in_one_line) {
         {"STAND_IN_BYTES", "40000000", "cuda --batch 4000", 1, "the card is out of memory"},
         {"STAND_IN_SKEW", "1", "cuda", 1, "failed its check against the CPU"},
         {"UNUSED", "", "cuda:2", 1, "no such card"},
+        {"UNUSED", "", "cpu --math bf16", 2, "needs the device cuda"},
         {"UNUSED", "", "gpu", 2, "not cpu, cuda or cuda:N"},
     };
     make_data();
@@ -115,6 +127,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_card_trains_and_runs_a_model_as_the_cpu_does, 0, 3);
+    tcase_add_loop_test(tests, narrow_math_trains_nearly_the_same_model, 0, 2);
     tcase_add_test(tests, a_lost_card_leaves_a_checkpoint_from_which_the_cpu_goes_on);
     tcase_add_loop_test(tests, compare_and_bench_use_the_card, 0, 2);
     tcase_add_test(tests, what_keeps_a_card_from_working_is_said_in_one_line);

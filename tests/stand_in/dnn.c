@@ -66,7 +66,7 @@ static Rnn layer_of(cudnnHandle_t handle, cudnnRNNDescriptor_t description) {
                                      &layers, &dropout, &flags) == CUDNN_STATUS_SUCCESS &&
                 biases == CUDNN_RNN_DOUBLE_BIAS && directions == CUDNN_UNIDIRECTIONAL &&
                 input == CUDNN_LINEAR_INPUT && type == CUDNN_DATA_FLOAT && projection == width &&
-                layers == 1,
+                layers == 1 && flags == CUDNN_RNN_PADDED_IO_ENABLED,
             "a layer is one that the stand-in knows");
     require(handle->stream, "cuDNN has a stream");
     const size_t gates = mode == CUDNN_LSTM ? 4 : mode == CUDNN_GRU ? 3 : 1;
@@ -83,7 +83,7 @@ static void take_data(Rnn *r, cudnnRNNDataDescriptor_t description, size_t width
     int steps, batch, size;
     require(cudnnGetRNNDataDescriptor(description, &type, &layout, &steps, &batch, &size, 0, NULL,
                                       &(float){0}) == CUDNN_STATUS_SUCCESS &&
-                type == CUDNN_DATA_FLOAT && layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED &&
+                type == CUDNN_DATA_FLOAT && layout == CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_UNPACKED &&
                 (size_t)size == width,
             "the data suits the layer");
     r->steps = (size_t)steps;

@@ -63,8 +63,6 @@ static void queue_learning(const GpuBackend *self) {
     carry(self, &resume_kernel);
     gpu_tape_forward(tape);
     carry(self, &suspend_kernel);
-    if (network_head_start(&self->network.plan) == self->network.plan.layer_count)
-        gpu_clear(self->gpu, tape->output_gradient, first_row * batch.outputs * sizeof(float));
     GPU_LAUNCH(self->gpu, score_kernel, self->loss.length,
                (ScoreJob){batch, first_row, tape->output, tape->output_gradient, self->misses,
                           self->misses + self->loss.length});
