@@ -6,6 +6,9 @@
 
 enum { AXES = 3, RUNS_FOR_A_THREAD = 4, MOST_BATCH_FLOATS = 8 << 20 };
 
+// A card takes about 200 bytes a cell, and is busy only with millions of them.
+enum { MOST_CARD_FLOATS = 64 << 20, MOST_CARD_CELLS = 8 << 20 };
+
 static const Flag flags[] = {
     {"output", "DATA", FLAG_TEXT, OPTION(output),
      "a .safetensors file; for a series, also .csv or .npy", .letter = 'o', .required = true},
@@ -36,12 +39,17 @@ typedef struct {
 
 // How many runs are in memory at a time.
 static size_t batch_size(const Plan *plan) {
-    const size_t threads = plan->options->train.threads;
-    const size_t row_floats =
-        plan->settings.most_spheres * AXES + plan->settings.scene->column_count;
-    const size_t fitting = MOST_BATCH_FLOATS / threads / row_floats / plan->steps;
-    return size_min(size_clamp(fitting, 1, RUNS_FOR_A_THREAD) * threads,
-                    divide_up(plan->runs, ranks_size(plan->options->train.ranks)));
+    const TrainSettings *machine = &plan->options->train;
+    const SceneSettings *settings = &plan->settings;
+    const size_t run_floats =
+        (settings->most_spheres * AXES + settings->scene->column_count) * plan->steps;
+    const size_t each_thread =
+        size_clamp(MOST_BATCH_FLOATS / machine->threads / run_floats, 1, RUNS_FOR_A_THREAD);
+    const size_t on_card =
+        size_min(MOST_CARD_FLOATS / run_floats, MOST_CARD_CELLS / settings->cells);
+    return size_clamp(machine->device && !settings->scene->series ? on_card
+                                                                  : each_thread * machine->threads,
+                      1, divide_up(plan->runs, ranks_size(machine->ranks)));
 }
 
 static void hand_in(const Plan *plan, const Recording *batch, size_t sender) {
@@ -71,6 +79,7 @@ static bool record_runs(const Plan *plan, Recording *batch, Range runs, SceneFil
     const TrainSettings *machine = &plan->options->train;
     const size_t ranks = ranks_size(machine->ranks);
     batch->seed = machine->seed;
+    batch->device = machine->device;
     batch->runs = offset_range(ranks_share(machine->ranks, range_size(runs)), runs.begin);
     if (range_size(batch->runs) &&
         !scene_record(&plan->settings, batch, machine->isa, machine->threads, error))

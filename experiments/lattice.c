@@ -88,7 +88,7 @@ static bool time_lattice(Lattice *lattice, float *values, Trial trial) {
     for (int i = 0; i < TRIES; i++) {
         bandwidth = fmax(bandwidth, rewriting_bandwidth(values, trial));
         const double started = clock_seconds();
-        lattice_advance(lattice, STEPS, 1, trial.threads);
+        lattice_advance(lattice, STEPS, 1, trial.threads, &(Error){0});
         updates = fmax(updates, cells * STEPS / (clock_seconds() - started));
     }
     printf("%s, %zu thread%s: %.0f million updates a second; memory rewrites %.1f GB/s\n",

@@ -1,12 +1,8 @@
 #include "fluid/air.h"
 
 #include "base/sizes.h"
+#include "fluid/air_terms.h"
 #include "fluid/pressure.h"
-#include "fluid/stencil.h"
-
-#include <math.h>
-
-enum { MOST_CELLS_A_STEP = 100 };
 
 struct AirWork {
     const StencilKernels *kernels;
@@ -18,12 +14,6 @@ struct AirWork {
     float *scratch[3];        // fields
     float *ball_weight[AXES]; // by cell along each axis
 };
-
-// Each sweep shrinks the error by `rate` or more. It starts as the whole change due to diffusion.
-static int jacobi_sweeps(double spread) {
-    const double tolerance = 0.003, rate = 6 * spread / (1 + 6 * spread);
-    return spread > 0 ? (int)ceil(log(tolerance) / log(rate)) : 0;
-}
 
 Air *air_create(Arena *arena, const AirOptions *options, Isa isa) {
     Air *air = ARENA_NEW(arena, Air);
@@ -46,7 +36,7 @@ Air *air_create(Arena *arena, const AirOptions *options, Isa isa) {
     if (arena->exhausted) return NULL;
 
     work->kernels = stencil_kernels(isa);
-    work->jacobi_sweeps = jacobi_sweeps(options->viscosity * options->dt);
+    work->jacobi_sweeps = jacobi_sweeps(options);
     for (Quantity quantity = 0; quantity < QUANTITIES; quantity++)
         work->borders[quantity] = grid_border(grid, quantity);
     air_settle(air);
@@ -109,24 +99,12 @@ void air_reset(Air *air, const float wind[AXES]) {
     air_settle(air);
 }
 
-// (1 - d^2 / radius^2)^3 along each axis: nearly a Gaussian of width radius / 3, but it ends.
-static void weigh_ball(const Grid *grid, int axis, float centre, float radius, float *weight) {
-    const float length = (float)grid->box.cells[axis];
-    const bool wraps = grid_is_periodic(grid, axis);
-    if (wraps) centre -= length * floorf(centre / length);
-    for (int cell = 0; cell < grid->box.cells[axis]; cell++) {
-        float distance = fabsf((float)cell + 0.5F - centre);
-        if (wraps && distance > length / 2) distance = length - distance;
-        const float inside = 1 - distance * distance * (1 / (radius * radius));
-        weight[cell] = inside > 0 ? inside * inside * inside : 0;
-    }
-}
-
 void air_warm(Air *air, const float centre[AXES], float radius, float amount) {
     const Grid *grid = &air->grid;
     float *const *weight = air->work->ball_weight;
     for (int axis = 0; axis < AXES; axis++)
-        weigh_ball(grid, axis, centre[axis], radius, weight[axis]);
+        for (int cell = 0; cell < grid->box.cells[axis]; cell++)
+ weight[axis][cell] = ball_weight(grid, axis, centre[axis], radius, cell);
     const size_t width = round_up((size_t)grid->box.cells[X], WIDEST_VEC);
     // Along z innermost: rows that follow each other in y overlap, which would stall their loads.
     for (int y = 0; y < grid->box.cells[Y]; y++) {
@@ -163,8 +141,7 @@ static void advect(Air *air, Quantity quantity, int parts, float *from, float **
 }
 
 static void step_buoyancy(Air *air, int parts) {
-    const AirOptions *o = &air->options;
-    air->work->kernels->cool(&air->grid, expf(-o->cooling * o->dt), o->stability * o->dt,
+    air->work->kernels->cool(&air->grid, cooling_of(&air->options),
                              air->velocity[Y], air->buoyancy);
     fill_ghosts(air, BUOYANCY, air->buoyancy);
     advect(air, BUOYANCY, parts, air->buoyancy, &air->buoyancy);
@@ -195,19 +172,9 @@ static void diffuse(Air *air, int axis) {
     if (work->jacobi_sweeps > 0) swap_fields(&air->velocity[axis], &work->scratch[0]);
 }
 
-static bool check_speed(const Air *air, Error *error) {
-    const float cells = air->work->fastest * air->options.dt;
-    if (!isfinite(cells)) return FAIL(error, "the air's velocity is no longer finite");
-    if (cells > MOST_CELLS_A_STEP)
-        return FAIL(error, "the air crosses %.4g cells in a step, and the limit is %d", cells,
-                    MOST_CELLS_A_STEP);
-    return true;
-}
-
 bool air_step(Air *air, Error *error) {
-    if (!check_speed(air, error)) return false;
-    // The kernels look no further than the next cell, so faster air moves in several parts.
-    const int parts = 1 + (int)(air->work->fastest * air->options.dt);
+    if (!check_speed(air->work->fastest, air->options.dt, error)) return false;
+    const int parts = advection_parts(air->work->fastest, air->options.dt);
     if (air->options.buoyant) step_buoyancy(air, parts);
     for (int axis = 0; axis < AXES; axis++)
         advect(air, (Quantity)axis, parts, air->velocity[axis], &air->work->next[axis]);
@@ -217,7 +184,7 @@ bool air_step(Air *air, Error *error) {
         diffuse(air, axis);
     }
     project(air);
-    return check_speed(air, error);
+    return check_speed(air->work->fastest, air->options.dt, error);
 }
 
 void air_velocity_at(const Air *air, const float point[AXES], float velocity[AXES]) {

@@ -13,7 +13,10 @@ typedef struct {
 } CloudShape;
 
 // The published cumulus, about the origin and with no limit to its reach.
-CloudShape cloud_default_shape(void);
+static inline GPU_TOO CloudShape cloud_default_shape(void) {
+    return (CloudShape){
+        .sigma = {3.8F, 1.7F, 3.7F}, .reach = {INFINITY, INFINITY, INFINITY}, .radius = 2.9F};
+}
 
 // Fills position [count, 3] and radius [count]. A larger count adds spheres to the same cloud.
 void cloud_generate(const CloudShape *shape, RandomKey key, size_t count, float *position,

@@ -2,7 +2,6 @@
 //
 // Air rises where spheres crowd, spreads under the stable air above, and sinks at the edge. The box
 // is periodic along x and z, between a floor and a ceiling along which the air slides.
-#include "fluid/cloud.h"
 #include "fluid/rules.h"
 
 #include <string.h>
@@ -41,59 +40,35 @@ static void describe_air(const SceneSettings *settings, AirOptions *options) {
     options->cooling = setting(settings, COOLING);
 }
 
-static float middle_height(const Air *air) {
-    return (float)air->grid.box.cells[Y] / 2;
-}
-
 static void shape_air(const SceneSettings *settings, Air *air) {
     const int *cells = air->grid.box.cells;
     for (int z = 0; z < cells[Z]; z++)
         for (int y = 0; y < cells[Y]; y++)
             for (int x = 0; x < cells[X]; x++) {
                 const ptrdiff_t i = grid_index(&air->grid, x, y, z);
-                const float height = (float)y + 0.5F - middle_height(air);
+                const float height = (float)y + 0.5F - (float)cells[Y] / 2;
                 air->profile[i] = 1 + setting(settings, SHEAR) * height;
                 air->drag[i] = setting(settings, DRAG);
             }
 }
 
-static void draw_wind_goal(Simulation *s) {
-    s->wind_goal[X] = setting(&s->settings, WIND) * random_normal(wind_key(s), X);
-    s->wind_goal[Z] = setting(&s->settings, WIND) * random_normal(wind_key(s), Z);
+static Coupling couple(const SceneSettings *settings) {
+    return (Coupling){.warmth = setting(settings, HEAT) * settings->dt, .warm_radius = warm_radius,
+                      .cohesion = setting(settings, COHESION), .level = setting(settings, NY) / 2};
 }
 
 static void start(Simulation *s) {
-    draw_wind_goal(s);
-    if (!s->steered) memcpy(s->wind, s->wind_goal, sizeof s->wind);
+    s->breeze = breeze_start(setting(&s->settings, WIND), setting(&s->settings, WIND_TIME), s->seed, s->run);
+    if (!s->steered) memcpy(s->wind, s->breeze.wind, sizeof s->wind);
     air_reset(s->air, s->wind);
 }
 
-static void drive(Simulation *s) {
-    memcpy(s->air->wind, s->wind, sizeof s->wind);
-    const float amount = setting(&s->settings, HEAT) * s->settings.dt;
-    for (size_t i = 0; i < s->count; i++)
-        air_warm(s->air, s->position + i * AXES, warm_radius, amount);
-}
-
-// The wind gets a new goal at random times, and goes most of the way in a fifth of their mean gap.
 static void change_wind(Simulation *s) {
-    const float rate = s->settings.dt / setting(&s->settings, WIND_TIME);
-    if (random_uniform(wind_key(s), AXES) < rate) draw_wind_goal(s);
-    for (int axis = 0; axis < AXES; axis++)
-        s->wind[axis] += -expm1f(-5 * rate) * (s->wind_goal[axis] - s->wind[axis]);
+    breeze_step(&s->breeze, s->settings.dt);
+    memcpy(s->wind, s->breeze.wind, sizeof s->wind);
 }
 
-static void drift(Simulation *s) {
-    cloud_hold_together(setting(&s->settings, COHESION), middle_height(s->air), s->count,
-                        s->position, s->velocity);
-}
-
-static const struct SceneRules rules = {.describe_air = describe_air,
-                                        .shape_air = shape_air,
-                                        .start = start,
-                                        .drive = drive,
-                                        .change_wind = change_wind,
-                                        .drift = drift};
+static const struct SceneRules rules = {describe_air, shape_air, couple, start, change_wind};
 
 const Scene cumulus_scene = {
     .name = "cumulus",

@@ -8,12 +8,7 @@
 
 #include "base/vec.h"
 #include "fluid/lattice_parts.h"
-
-#ifdef __CUDACC__
-#define UNROLLED _Pragma("unroll")
-#else
-#define UNROLLED _Pragma("GCC unroll 19")
-#endif
+#include "fluid/unrolled.h"
 
 // Of a cell's populations f with directions c: the sums of f, f c and f (c c - 1/3).
 typedef struct {

@@ -53,12 +53,13 @@ static void start(Simulation *s) {
     air_reset(s->air, (const float[AXES]){0.75F * s->wind[X] / setting(&s->settings, DRAG)});
 }
 
-static void drive(Simulation *s) {
-    memcpy(s->air->force, s->wind, sizeof s->wind);
+static Coupling couple(const SceneSettings *settings) {
+ (void)settings;
+ return (Coupling){.wind_is_force = true};
 }
 
 static const struct SceneRules rules = {
-    .describe_air = describe_air, .shape_air = shape_air, .start = start, .drive = drive};
+    .describe_air = describe_air, .shape_air = shape_air, .couple = couple, .start = start};
 
 const Scene duct_scene = {
     .name = "duct",

@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 
-#include <math.h>
 #include <string.h>
 
 Grid grid_of(const Box *box) {
@@ -68,30 +67,4 @@ float *field_create(Arena *arena, const Grid *grid) {
 
 void field_clear(float *field, const Grid *grid) {
     memset(field - floats_before_origin(grid), 0, field_floats(grid) * sizeof *field);
-}
-
-static float mix(float a, float b, float share) {
-    return a + share * (b - a);
-}
-
-float field_sample(const float *field, const Grid *grid, Quantity quantity,
-                   const float point[AXES]) {
-    float share[AXES];
-    for (int axis = 0; axis < AXES; axis++) {
-        const int cells = grid->box.cells[axis];
-        const float length = (float)cells;
-        float place = point[axis];
-        if (grid_is_periodic(grid, axis)) place -= length * floorf(place / length);
-        place = (place < 0 ? 0 : place > length ? length : place) - quantity_origin(quantity, axis);
-        const int below = place < 0 ? -1 : place < length ? (int)place : cells - 1;
-        share[axis] = place - (float)below;
-        field += below * grid->stride[axis];
-    }
-    float planes[2];
-    for (int z = 0; z < 2; z++) {
-        const float *lower = field + z * grid->stride[Z], *upper = lower + grid->stride[Y];
-        planes[z] =
-            mix(mix(lower[0], lower[1], share[X]), mix(upper[0], upper[1], share[X]), share[Y]);
-    }
-    return mix(planes[0], planes[1], share[Z]);
 }

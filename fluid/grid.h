@@ -7,6 +7,9 @@
 #define FLUID_GRID_H
 
 #include "base/arena.h"
+#include "base/variant.h"
+
+#include <math.h>
 
 enum { X, Y, Z, AXES };
 enum { LOW, HIGH, ENDS };
@@ -58,22 +61,45 @@ Border grid_border(const Grid *grid, Quantity quantity);
 float *field_create(Arena *arena, const Grid *grid);
 void field_clear(float *field, const Grid *grid);
 
-// The trilinear value at a finite point, where the box reaches from 0 to `cells`. The point is
-// wrapped along periodic axes, and held to the box along the others.
-float field_sample(const float *field, const Grid *grid, Quantity quantity,
-                   const float point[AXES]);
-
-static inline ptrdiff_t grid_index(const Grid *grid, int x, int y, int z) {
+static inline GPU_TOO ptrdiff_t grid_index(const Grid *grid, int x, int y, int z) {
     return x + y * grid->stride[Y] + z * grid->stride[Z];
 }
 
-static inline bool grid_is_periodic(const Grid *grid, int axis) {
+static inline GPU_TOO bool grid_is_periodic(const Grid *grid, int axis) {
     return grid->box.sides[axis][LOW].kind == SIDE_PERIODIC;
 }
 
 // Where, along an axis, a quantity's value of index 0 lies.
-static inline float quantity_origin(Quantity quantity, int axis) {
+static inline GPU_TOO float quantity_origin(Quantity quantity, int axis) {
     return (int)quantity == axis ? 0 : 0.5F;
+}
+
+static inline GPU_TOO float field_mix(float a, float b, float share) {
+    return a + share * (b - a);
+}
+
+// The trilinear value at a finite point, where the box reaches from 0 to `cells`. The point is
+// wrapped along periodic axes, and held to the box along the others.
+static inline GPU_TOO float field_sample(const float *field, const Grid *grid, Quantity quantity,
+                   const float point[AXES]) {
+    float share[AXES];
+    for (int axis = 0; axis < AXES; axis++) {
+        const int cells = grid->box.cells[axis];
+        const float length = (float)cells;
+        float place = point[axis];
+        if (grid_is_periodic(grid, axis)) place -= length * floorf(place / length);
+        place = (place < 0 ? 0 : place > length ? length : place) - quantity_origin(quantity, axis);
+        const int below = place < 0 ? -1 : place < length ? (int)place : cells - 1;
+        share[axis] = place - (float)below;
+        field += below * grid->stride[axis];
+    }
+    float planes[2];
+    for (int z = 0; z < 2; z++) {
+        const float *lower = field + z * grid->stride[Z], *upper = lower + grid->stride[Y];
+        planes[z] =
+            field_mix(field_mix(lower[0], lower[1], share[X]), field_mix(upper[0], upper[1], share[X]), share[Y]);
+    }
+    return field_mix(planes[0], planes[1], share[Z]);
 }
 
 #endif

@@ -66,7 +66,7 @@ Lattice *lattice_create(Arena *arena, const LatticeOptions *options, Isa isa, Er
     if (lattice->data) lattice_link(lattice, arena, options);
     if (!arena_check(arena, error)) return NULL;
     lattice_reset(lattice, at_rest, NULL, 1);
-    return lattice;
+    return !options->device || lattice_move_to_card(lattice, arena, options, isa, error) ? lattice : NULL;
 }
 
 static float *population(const Lattice *lattice, int direction, ptrdiff_t index) {
@@ -88,6 +88,7 @@ static void set_flow(Lattice *lattice, ptrdiff_t index, Flow flow) {
 
 void lattice_reset(Lattice *lattice, Flow (*flow)(const void *context, const float point[AXES]),
                    const void *context, float drive) {
+    lattice->card_is_behind = true;
     lattice->steps = 0;
     lattice->drive = drive;
     memset(lattice->data, 0, lattice->floats * sizeof *lattice->data);
@@ -125,10 +126,15 @@ static void advance_share(void *context, Team team) {
     }
 }
 
-void lattice_advance(Lattice *lattice, size_t steps, float drive, size_t threads) {
-    team_run(threads, advance_share, &(Advance){lattice, steps, drive});
+bool lattice_advance(Lattice *lattice, size_t steps, float drive, size_t threads, Error *error) {
+    if (!lattice->card)
+        team_run(threads, advance_share, &(Advance){lattice, steps, drive});
+    else if (!lattice->table->advance(lattice->card, lattice, steps, drive, error))
+        return false;
+    lattice->card_is_behind = false;
     lattice->steps += steps;
     lattice->drive = drive;
+    return true;
 }
 
 Flow lattice_flow(const Lattice *lattice, const int cell[AXES]) {

@@ -5,6 +5,7 @@
 #ifndef FLUID_LATTICE_H
 #define FLUID_LATTICE_H
 
+#include "base/device.h"
 #include "base/isa.h"
 #include "base/sizes.h"
 #include "fluid/grid.h"
@@ -27,6 +28,7 @@ typedef struct {
     PointFunction distance; // to the nearest obstacle, negative inside; -1 and 1 give blocks
     PointFunction profile;  // the factor on an inflow's velocity
     const void *context;
+    const Device *device; // NULL for the CPU
 } LatticeOptions;
 
 typedef struct Lattice Lattice;
@@ -43,8 +45,8 @@ void lattice_reset(Lattice *lattice, Flow (*flow)(const void *context, const flo
                    const void *context, float drive);
 
 // The drive is a factor on the velocities of all sides; over these steps it moves evenly to
-// `drive`. The result has the same bits for any number of threads.
-void lattice_advance(Lattice *lattice, size_t steps, float drive, size_t threads);
+// `drive`. The result has the same bits for any number of threads. Only a card can fail.
+bool lattice_advance(Lattice *lattice, size_t steps, float drive, size_t threads, Error *error);
 
 // All zero inside an obstacle.
 Flow lattice_flow(const Lattice *lattice, const int cell[AXES]);

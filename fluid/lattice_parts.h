@@ -70,6 +70,9 @@ struct Lattice {
     size_t link_count, obstacle_links;
     size_t steps;
     float drive;
+    const struct LatticeTable *table; // of the card, or NULL
+    struct CardLattice *card;
+    bool card_is_behind; // `data` has changed since it last came from the card
 };
 
 // The distance in memory that a population streams.
@@ -113,5 +116,18 @@ typedef struct LatticeKernels {
 } LatticeKernels;
 
 extern const LatticeKernels ISA_VARIANTS(lattice_kernels);
+
+// The table "eddy_cuda_lattice".
+typedef struct LatticeTable {
+    struct CardLattice *(*create)(Arena *arena, const Device *device, const Lattice *lattice, Error *error);
+    // Starts from the lattice's populations, and leaves the results there.
+    bool (*advance)(struct CardLattice *card, const Lattice *lattice, size_t steps, float drive, Error *error);
+} LatticeTable;
+
+// Makes the lattice advance on the options' card, once a tiny one there has agreed with the CPU.
+bool lattice_move_to_card(Lattice *lattice, Arena *arena, const LatticeOptions *options, Isa isa, Error *error);
+
+// Whether the options' card and the CPU give the same flow after two advances of `steps`.
+bool lattice_card_agrees(const LatticeOptions *options, size_t steps, Isa isa, Error *error);
 
 #endif

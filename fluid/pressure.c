@@ -45,30 +45,38 @@ static double eigenvalue(const Grid *grid, int axis, size_t mode) {
     return 2 * cos(wavenumber(grid, axis, mode)) - 2;
 }
 
-static void fill_basis(Basis basis, const Grid *grid, int axis) {
+void pressure_mode(const Grid *grid, int axis, size_t mode, float *values) {
     const size_t cells = (size_t)grid->box.cells[axis];
     const SideKind low_side = grid->box.sides[axis][LOW].kind;
-    for (size_t mode = 0; mode < cells; mode++) {
-        const double k = wavenumber(grid, axis, mode);
-        double squares = 0;
-        for (size_t cell = 0; cell < cells; cell++)
-            squares += pow(eigenvector(low_side, k, cell), 2);
-        for (size_t cell = 0; cell < cells; cell++)
-            *matrix_at(basis.modes, mode, cell) = *matrix_at(basis.transposed, cell, mode) =
-                (float)(eigenvector(low_side, k, cell) / sqrt(squares));
+    const double k = wavenumber(grid, axis, mode);
+    double squares = 0;
+    for (size_t cell = 0; cell < cells; cell++)
+        squares += pow(eigenvector(low_side, k, cell), 2);
+    for (size_t cell = 0; cell < cells; cell++)
+        values[cell] = (float)(eigenvector(low_side, k, cell) / sqrt(squares));
+}
+
+float pressure_inverse_eigenvalue(const Grid *grid, size_t x, size_t y, size_t z) {
+    const double sum = eigenvalue(grid, X, x) + eigenvalue(grid, Y, y) + eigenvalue(grid, Z, z);
+    return sum < 0 ? (float)(1 / sum) : 0;
+}
+
+static void fill_basis(PressureSolver *s, int axis) {
+    const Basis basis = s->basis[axis];
+    float *values = s->work[0].data;
+    for (size_t mode = 0; mode < s->cells[axis]; mode++) {
+        pressure_mode(&s->grid, axis, mode, values);
+        for (size_t cell = 0; cell < s->cells[axis]; cell++)
+            *matrix_at(basis.modes, mode, cell) = *matrix_at(basis.transposed, cell, mode) = values[cell];
     }
 }
 
 static void fill_inverse_eigenvalues(PressureSolver *s) {
     const Matrix inverses = {s->inverse_eigenvalues, s->work[0].stride};
     for (size_t x = 0; x < s->cells[X]; x++)
-        for (size_t y = 0; y < s->cells[Y]; y++) {
-            const double xy = eigenvalue(&s->grid, X, x) + eigenvalue(&s->grid, Y, y);
-            for (size_t z = 0; z < s->cells[Z]; z++) {
-                const double sum = xy + eigenvalue(&s->grid, Z, z);
-                *matrix_at(inverses, y * s->cells[Z] + z, x) = sum < 0 ? (float)(1 / sum) : 0;
-            }
-        }
+        for (size_t y = 0; y < s->cells[Y]; y++)
+            for (size_t z = 0; z < s->cells[Z]; z++)
+                *matrix_at(inverses, y * s->cells[Z] + z, x) = pressure_inverse_eigenvalue(&s->grid, x, y, z);
 }
 
 // Unlike matrix_create, promises that one panel follows the other with no gap.
@@ -94,7 +102,7 @@ PressureSolver *pressure_solver_create(Arena *arena, const Grid *grid, Isa isa) 
     if (arena->exhausted) return NULL;
 
     for (int axis = 0; axis < AXES; axis++)
-        fill_basis(s->basis[axis], grid, axis);
+        fill_basis(s, axis);
     fill_inverse_eigenvalues(s);
     return s;
 }

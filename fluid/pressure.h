@@ -17,4 +17,10 @@ PressureSolver *pressure_solver_create(Arena *arena, const Grid *grid, Isa isa);
 // pressure is known only up to a constant, and has mean zero.
 void pressure_solve(PressureSolver *solver, const float *const velocity[AXES], float *pressure);
 
+// Fills one value for each cell along the axis. The modes of an axis are orthonormal.
+void pressure_mode(const Grid *grid, int axis, size_t mode, float *values);
+
+// Of the product of these three modes; 0 for the constant one.
+float pressure_inverse_eigenvalue(const Grid *grid, size_t x, size_t y, size_t z);
+
 #endif

@@ -1,6 +1,6 @@
 // Records whole runs, shared out among threads.
 #include "base/team.h"
-#include "fluid/grid.h"
+#include "fluid/rules.h"
 #include "fluid/series.h"
 
 #include <math.h>
@@ -57,7 +57,7 @@ static bool record_series(const Job *job, void *state, size_t slot, Error *error
                                      : scene->series->step(state, error);
         if (moved) scene->series->read(state, row);
         if (moved && check_row(scene, row, error)) continue;
-        error_prefix(error, "%s, run %zu, step %zu: ", scene->name, run, step);
+        scene_locate(scene, run, step, error);
         return false;
     }
     return true;
@@ -68,7 +68,7 @@ static void record_share(void *context, Team team) {
     Outcome *outcome = &job->outcomes[team.rank];
     Arena arena = {0};
     const struct SeriesRules *series = job->settings->scene->series;
-    const SeriesSetup setup = {job->settings, job->isa, job->threads_in_run};
+    const SeriesSetup setup = {job->settings, job->isa, job->threads_in_run, job->recording->device};
     void *state = series ? series->create(&arena, &setup, &outcome->error)
                          : simulation_create(&arena, job->settings, job->isa, &outcome->error);
     outcome->failed = !state;
@@ -95,6 +95,14 @@ Recording recording_create(Arena *arena, const SceneSettings *settings, size_t r
 
 bool scene_record(const SceneSettings *settings, const Recording *recording, Isa isa,
                   size_t threads, Error *error) {
+    const Scene *scene = settings->scene;
+    if (recording->device && !scene->series) {
+        const SpheresTable *table = device_table(recording->device, "eddy_cuda_spheres", error);
+        return table && table->record(settings, recording, isa, error);
+    }
+    if (recording->device && !scene->series->has_card_path)
+        return FAIL_WRONG_CALL(error, "%s runs only on the CPU; leave out --device", scene->name);
+    if (recording->device) threads = 1; // to feed the card
     const size_t threads_in_run = range_size(recording->runs) == 1 ? size_max(threads, 1) : 1;
     threads = size_max(1, size_min(threads, range_size(recording->runs)));
     Arena arena = {0};

@@ -3,8 +3,8 @@
 #ifndef FLUID_RULES_H
 #define FLUID_RULES_H
 
-#include "base/random.h"
 #include "fluid/air.h"
+#include "fluid/breeze.h"
 #include "fluid/scene.h"
 
 // Each such scene's table of parameters begins with these.
@@ -22,33 +22,48 @@ enum { NX, NY, NZ, DT, VISCOSITY, MACCORMACK, MIN_SPHERES, MAX_SPHERES, COMMON_P
     [MAX_SPHERES] = {"max_spheres", 35, 1, 10000, true, "most spheres in a run"}
 // clang-format on
 
+// How the wind and the spheres act on the air, and how the spheres drift through it.
+typedef struct {
+    bool wind_is_force;        // or else drag draws the air to it
+    float warmth, warm_radius; // the buoyancy that a sphere adds in a step, and how far
+    float cohesion, level;     // for cloud_hold_together
+} Coupling;
+
 struct Simulation {
     SceneSettings settings;
+    Coupling coupling;
     Air *air;
     uint64_t seed;
     size_t run, step;
     size_t count;
     float *position, *velocity, *radius;
     float wind[AXES];
-    float wind_goal[AXES]; // where a changing wind is heading
+    Breeze breeze; // for a wind that changes
     bool steered;
 };
 
-// The last two may be NULL.
 struct SceneRules {
     // Adds the sides and the physics to options that hold the common parameters.
     void (*describe_air)(const SceneSettings *settings, AirOptions *options);
     // Sets the air's drag and profile, once.
     void (*shape_air)(const SceneSettings *settings, Air *air);
+    Coupling (*couple)(const SceneSettings *settings);
     // Draws the first wind, and resets the air.
     void (*start)(Simulation *simulation);
-    // Lets the wind and the spheres act on the air's next step.
-    void (*drive)(Simulation *simulation);
-    // Moves on to the present step's wind.
+    // Moves on to the present step's wind. NULL for a steady one.
     void (*change_wind)(Simulation *simulation);
-    // Adds to the spheres' velocities, which are the air's so far.
-    void (*drift)(Simulation *simulation);
 };
+
+// Moves on to the next row's wind, and leaves the air and the spheres behind.
+void simulation_skip(Simulation *simulation);
+
+// Puts the run and the step before a message.
+void scene_locate(const Scene *scene, size_t run, size_t step, Error *error);
+
+// Records runs with spheres on a card, all at once: the table "eddy_cuda_spheres".
+typedef struct {
+    bool (*record)(const SceneSettings *settings, const Recording *recording, Isa isa, Error *error);
+} SpheresTable;
 
 static inline RandomKey wind_key(const Simulation *simulation) {
     return random_key(simulation->seed, RANDOM_WIND, simulation->run, simulation->step);

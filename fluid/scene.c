@@ -35,6 +35,10 @@ const Scene *scene_find(const char *name, Error *error) {
     return NULL;
 }
 
+void scene_locate(const Scene *scene, size_t run, size_t step, Error *error) {
+    error_prefix(error, "%s, run %zu, step %zu: ", scene->name, run, step);
+}
+
 static bool parse_value(const SceneParameter *p, const char *text, double *value, Error *error) {
     char *end;
     *value = strtod(text, &end);

@@ -4,7 +4,7 @@
 #ifndef FLUID_SCENE_H
 #define FLUID_SCENE_H
 
-#include "base/arena.h"
+#include "base/device.h"
 #include "base/isa.h"
 #include "base/sizes.h"
 
@@ -91,6 +91,7 @@ typedef struct {
     uint64_t seed;
     Range runs;
     size_t steps; // the rows of each run
+    const Device *device; // NULL for the CPU. A card steps all runs with spheres at once.
 
     // With spheres:
     float *position, *velocity; // [runs, steps, most_spheres, 3], zero beyond a run's count

@@ -9,6 +9,7 @@ typedef struct {
     const SceneSettings *settings; // outlives the state
     Isa isa;
     size_t threads; // for one run; the rows must not depend on it
+    const Device *device; // NULL for the CPU
 } SeriesSetup;
 
 // All but `configure` are called with denormals flushed.
@@ -24,6 +25,7 @@ struct SeriesRules {
     bool (*step)(void *state, Error *error);
     // Fills the present row: the targets, and then the controls that act during the next step.
     void (*read)(void *state, float *row);
+    bool has_card_path; // otherwise a device is refused
 };
 
 #endif

@@ -19,6 +19,7 @@ static Air *create_air(Arena *arena, const SceneSettings *settings, Isa isa) {
 
 Simulation *simulation_create(Arena *arena, const SceneSettings *settings, Isa isa, Error *error) {
     const Simulation parts = {.settings = *settings,
+.coupling = settings->scene->rules->couple(settings),
                               .air = create_air(arena, settings, isa),
                               .position = ARENA_ARRAY(arena, settings->most_spheres * AXES, float),
                               .velocity = ARENA_ARRAY(arena, settings->most_spheres * AXES, float),
@@ -48,7 +49,8 @@ static void place_spheres(Simulation *s) {
 static void find_velocities(Simulation *s) {
     for (size_t i = 0; i < s->count * AXES; i += AXES)
         air_velocity_at(s->air, s->position + i, s->velocity + i);
-    if (s->settings.scene->rules->drift) s->settings.scene->rules->drift(s);
+    const Coupling *c = &s->coupling;
+    if (c->cohesion > 0) cloud_hold_together(c->cohesion, c->level, s->count, s->position, s->velocity);
 }
 
 static void start(void *simulation, Team team) {
@@ -83,6 +85,19 @@ void simulation_steer(Simulation *simulation, const float wind[3]) {
     simulation->steered = true;
 }
 
+static void drive(Simulation *s) {
+    const Coupling *c = &s->coupling;
+    memcpy(c->wind_is_force ? s->air->force : s->air->wind, s->wind, sizeof s->wind);
+    for (size_t i = 0; c->warmth > 0 && i < s->count; i++)
+        air_warm(s->air, s->position + i * AXES, c->warm_radius, c->warmth);
+}
+
+void simulation_skip(Simulation *simulation) {
+    const struct SceneRules *rules = simulation->settings.scene->rules;
+    simulation->step++;
+    if (rules->change_wind && !simulation->steered) rules->change_wind(simulation);
+}
+
 typedef struct {
     Simulation *simulation;
     Error *error;
@@ -93,22 +108,19 @@ static void step(void *context, Team team) {
     (void)team;
     StepJob *job = context;
     Simulation *s = job->simulation;
-    const struct SceneRules *rules = s->settings.scene->rules;
-    s->step++;
-    rules->drive(s);
+    drive(s);
+    simulation_skip(s);
     job->ok = air_step(s->air, job->error);
     if (!job->ok) return;
     for (size_t i = 0; i < s->count * AXES; i++)
         s->position[i] += s->settings.dt * s->velocity[i];
     find_velocities(s);
-    if (rules->change_wind && !s->steered) rules->change_wind(s);
 }
 
 bool simulation_step(Simulation *simulation, Error *error) {
     StepJob job = {.simulation = simulation, .error = error};
     team_run(1, step, &job);
     if (!job.ok)
-        error_prefix(error, "%s, run %zu, step %zu: ", simulation->settings.scene->name,
-                     simulation->run, simulation->step);
+        scene_locate(simulation->settings.scene, simulation->run, simulation->step, error);
     return job.ok;
 }

@@ -24,6 +24,11 @@ typedef struct {
     const float *buoyancy; // NULL for a level component
 } Push;
 
+// buoyancy = kept * buoyancy - lapse * (upward velocity at the cell's centre)
+typedef struct {
+    float kept, lapse;
+} Cooling;
+
 typedef struct {
     void (*fill_ghosts)(const Grid *grid, const Border *border, float *field);
 
@@ -32,8 +37,7 @@ typedef struct {
     void (*correct)(const Grid *grid, const Transport *transport, float *to);
 
     void (*push)(const Grid *grid, const Push *push, float *velocity);
-    // buoyancy = kept * buoyancy - lapse * (upward velocity at the cell's centre)
-    void (*cool)(const Grid *grid, float kept, float lapse, const float *upward, float *buoyancy);
+    void (*cool)(const Grid *grid, Cooling cooling, const float *upward, float *buoyancy);
     // One Jacobi sweep towards (1 - spread * Laplacian) x = given.
     void (*relax)(const Grid *grid, float spread, const float *given, const float *guess,
                   float *better);

@@ -118,7 +118,7 @@ static void *create(Arena *arena, const SeriesSetup *setup, Error *error) {
                                         wake->diameter * wake->scale,
                                     .distance = cylinder_distance,
                                     .profile = inflow_profile,
-                                    .context = wake};
+                                    .context = wake, .device = setup->device};
     wake->lattice = lattice_create(arena, &options, setup->isa, error);
     return wake->lattice ? wake : NULL;
 }
@@ -150,11 +150,11 @@ static Flow first_flow(const void *context, const float point[AXES]) {
 
 static bool advance(Wake *wake, size_t rows, Error *error) {
     const float drive = wake->scale * inflow_at(wake, wake->step);
-    lattice_advance(wake->lattice, rows * wake->substeps, drive, wake->threads);
+    if (!lattice_advance(wake->lattice, rows * wake->substeps, drive, wake->threads, error)) return false;
     double force[AXES];
     lattice_force(wake->lattice, force);
     return isfinite(force[X]) ||
-           FAIL(error, "the flow has blown up; raise diameter or viscosity, or set collision=1");
+           FAIL(error, "the flow has blown up; raise diameter or viscosity, or set collision=2");
 }
 
 static bool start(void *state, uint64_t seed, size_t run, Error *error) {
@@ -189,7 +189,7 @@ static void read_row(void *state, float *row) {
     *row = inflow_at(wake, wake->step + 1);
 }
 
-static const struct SeriesRules rules = {configure, create, start, step, read_row};
+static const struct SeriesRules rules = {configure, create, start, step, read_row, .has_card_path = true};
 
 const Scene wake_scene = {
     .name = "wake",

@@ -15,7 +15,7 @@ static Lattice *run(Arena *arena, Trial trial, LatticeOptions options, FlowAt *s
     options.collision = trial.collision;
     Lattice *lattice = lattice_create(arena, &options, trial.isa, &error);
     if (lattice && start) lattice_reset(lattice, start, options.context, 1);
-    if (lattice) lattice_advance(lattice, (size_t)lround(steps), 1, trial.threads);
+    if (lattice) lattice_advance(lattice, (size_t)lround(steps), 1, trial.threads, &error);
     return lattice;
 }
 

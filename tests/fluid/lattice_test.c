@@ -13,7 +13,7 @@ static Trial trial(int collision, int cells) {
 static Lattice *run(LatticeOptions options, Isa isa, size_t steps, size_t threads) {
     Lattice *lattice = lattice_create(&arena, &options, isa, &error);
     assert_ok(lattice);
-    lattice_advance(lattice, steps, 1, threads);
+    assert_ok(lattice_advance(lattice, steps, 1, threads, &error));
     return lattice;
 }
 
@@ -76,8 +76,8 @@ START_TEST(a_plug_flow_passes_slip_walls_and_leaves_no_pressure_behind) {
     options.box.sides[along][HIGH].kind = SIDE_INFLOW;
     options.box.sides[along][HIGH].velocity[along] = -0.01F;
     Lattice *lattice = run(options, isa_best(), 100, 1);
-    lattice_advance(lattice, 100, 2, 1);
-    lattice_advance(lattice, 800, 2, 1);
+    assert_ok(lattice_advance(lattice, 100, 2, 1, &error));
+    assert_ok(lattice_advance(lattice, 800, 2, 1, &error));
     int cell[AXES] = {0};
     do {
         const Flow flow = lattice_flow(lattice, cell);
