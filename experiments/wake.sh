@@ -24,3 +24,18 @@ for inflow in 0.8 1.2 1; do
     printf 'At %s m/s, ' $inflow
     "$report" "$run" "$forecast" $warmup "$folder/wake-$inflow.png"
 done
+
+field() {
+    awk -F '[:,]' "/\"$1\"/ { print \$2 }"
+}
+
+rows=200
+solver=$("$eddy" simulate wake -o "$folder/timed.safetensors" --runs 1 --steps $rows --threads 1 \
+    --json --quiet "$@" --set settle=0 | field seconds)
+network=$("$eddy" bench "$folder/wake.safetensors" --work infer --threads 1 --json | field mean_ms)
+awk -v solver="$solver" -v rows=$rows -v network="$network" 'BEGIN {
+    solver *= 1000 / rows
+    printf "A row on one core: solver %.3g ms, surrogate %.3g ms, %.0f times faster.\n",
+        solver, network, solver / network
+}'
+echo "Chart: $folder/wake-1.png"
