@@ -114,9 +114,9 @@ static void split_plain_line(RecordReader *reader, Range line) {
     if (!text) return;
     memcpy(text, reader->file->bytes + line.begin, range_size(line));
     char *const line_end = text + range_size(line);
-    *line_end = reader->delimiter;
+    *line_end = 0;
     for (char *cell = text, *next; cell <= line_end && reader->count <= MOST_CELLS; cell = next) {
-        char *end = rawmemchr(cell, reader->delimiter);
+        char *end = strchrnul(cell, reader->delimiter);
         next = end + 1;
         while (cell < end && is_padding(*cell))
             cell++;
