@@ -36,7 +36,7 @@ static bool report(const Options *options, const Trained *trained, const Split *
     const double step_ms = 1e3 * fit->step_seconds / (double)size_max(fit->steps, 1);
     if (fit->best.epoch == 0)
         notice(console_notices(options),
-               "training did not improve on %s, so that is what was saved",
+               "training did not clearly improve on %s, so that is what was saved",
                options->initial ? options->initial : "the linear path alone");
     Evaluation evaluation;
     const bool tested = test(trained, split, &evaluation, arena, error);

@@ -239,6 +239,19 @@ static bool start_afresh(Loop *loop, Error *error) {
     return fit_validate(&state->outcome.best, fit->validation, &start, fit->settings, error);
 }
 
+static bool keep_best(Loop *loop, Error *error) {
+    FitState *state = &loop->state;
+    const EpochRecord trained = state->outcome.best;
+    copy_parameters(state, state->parameters, state->best_parameters);
+    if (loop->fit->needed_gain <= 1 || !trained.epoch) return true;
+    if (!start_afresh(loop, error)) return false;
+    if (stopping_score(&trained) * loop->fit->needed_gain < stopping_score(&state->outcome.best))
+        state->outcome.best = trained;
+    else
+        copy_parameters(state, state->parameters, state->best_parameters);
+    return true;
+}
+
 static bool start_from(Loop *loop, const FitState *saved, Error *error) {
     FitState *state = &loop->state;
     const FitState fresh = *state;
@@ -269,8 +282,7 @@ static bool run_epochs(Loop *loop, Error *error) {
     do {
         if (!run_epoch(loop, error) || !judge_epoch(loop, error)) return false;
     } while (++state->epoch < loop->epochs && may_go_on(loop));
-    copy_parameters(state, state->parameters, state->best_parameters);
-    return true;
+    return keep_best(loop, error);
 }
 
 static size_t share_of(size_t count, double share) {

@@ -74,7 +74,8 @@ typedef struct {
     Examples *examples;
     const Exam *validation; // stops early on its closed loop if it has one, or else on its loss
     const TrainSettings *settings;
-    double share; // of the settings' epochs, steps and time
+    double needed_gain; // above 1, the linear path alone is kept unless its error is so much larger
+    double share;       // of the settings' epochs, steps and time
     const char *stage;
     Observer observer;
     FitKeeper keeper;

@@ -16,6 +16,8 @@ static const double MOST_PRODUCTS = 2e9;
 static const double RIDGE = 1e-9; // of the inputs' unit variance: enough for repeated columns
 // Below this share of a target's spread, what is left is rounding, which is not worth magnifying.
 static const double LEAST_RESIDUAL = 1e-4;
+// A bound on the test statistic, near Dickey and Fuller's for one random walk in a hundred.
+static const double LEVEL_EVIDENCE = 8, EVIDENCE_FOR_EACH = 4;
 
 // A full path would take cubic time to fit, and quadratic time to run.
 static bool is_wide(const Schema *schema) {
@@ -155,7 +157,7 @@ static void finish_sums(const LinearFit *fit) {
 bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
                        const ColumnStatistics *columns, size_t rows, Isa isa, Error *error) {
     const Schema *schema = &part->data->schema;
-    fit->terms = rows * schema_item_inputs(schema);
+    *fit = (LinearFit){.terms = rows * schema_item_inputs(schema)};
     fit->diagonal = rows == 1 && schema->feedback && is_wide(schema);
     if (rows && !fit->diagonal && size_max(fit->terms, schema->targets) > MOST_LINEAR_TERMS)
         return FAIL_WRONG_CALL(
@@ -204,15 +206,82 @@ static double ridge_for(const LinearFit *fit, size_t terms) {
     return fit->samples < 3 * terms ? (double)terms / (double)fit->samples : RIDGE;
 }
 
-// Cholesky's factor of the covariance of the last `terms` terms: the newest rows.
-static void factorize(const LinearFit *fit, size_t terms, double *factor) {
-    const size_t size = fit->terms + fit->scaled.schema.targets, first = fit->terms - terms;
-    for (size_t i = 0; i < terms; i++) {
-        const double *covariances = fit->covariance + (first + i) * size + first;
-        double *row = factor + i * terms;
-        substitute(factor, terms, covariances, row, i);
-        row[i] = sqrt(fmax(covariances[i] + ridge_for(fit, terms) - dot(row, row, i), RIDGE));
+// Cholesky's factor, [count, count], of a matrix whose rows lie `stride` apart, plus a ridge.
+static void factorize(const double *matrix, size_t stride, size_t count, double ridge,
+                      double *factor) {
+    for (size_t i = 0; i < count; i++) {
+        const double *given = matrix + i * stride;
+        double *row = factor + i * count;
+        substitute(factor, count, given, row, i);
+        row[i] = sqrt(fmax(given[i] + ridge - dot(row, row, i), RIDGE));
     }
+}
+
+// Solves L' x = b in place.
+static void substitute_back(const double *factor, size_t count, double *x) {
+    for (size_t i = count; i-- > 0;) {
+        x[i] /= factor[i * count + i];
+        for (size_t j = 0; j < i; j++)
+            x[j] -= factor[i * count + j] * x[i];
+    }
+}
+
+// One length of path: the last `terms` terms, which are the newest rows.
+typedef struct {
+    size_t terms, levels; // `levels` counts the targets that are fed back, if they may wander
+    double *factor;       // L, of the terms' covariance
+    double *sums;         // [levels, terms]: L's inverse, applied to the sum over each one's rows
+    double *sums_factor;  // of those rows' products
+    double *weights, *excess;
+} Solver;
+
+static bool solver_create(Solver *solver, Arena *arena, const LinearFit *fit, size_t rows,
+                          Error *error) {
+    const Schema *schema = &fit->scaled.schema;
+    const size_t inputs = schema_item_inputs(schema), terms = rows * inputs;
+    const size_t levels = fit->may_wander ? schema_fed_back(schema) : 0;
+    const size_t size = fit->terms + schema->targets, first = fit->terms - terms;
+    *solver = (Solver){terms,
+                       levels,
+                       ARENA_ARRAY(arena, terms * terms, double),
+                       ARENA_ARRAY(arena, levels * terms, double),
+                       ARENA_ARRAY(arena, levels * levels, double),
+                       ARENA_ARRAY(arena, terms, double),
+                       ARENA_ARRAY(arena, levels, double)};
+    if (!arena_check(arena, error)) return false;
+    factorize(fit->covariance + first * (size + 1), size, terms, ridge_for(fit, terms),
+              solver->factor);
+    for (size_t i = 0; i < levels; i++) {
+        double *sum = solver->sums + i * terms;
+        for (size_t row = 0; row < rows; row++)
+            sum[row * inputs + i] = 1;
+        substitute(solver->factor, terms, sum, sum, terms);
+        for (size_t j = 0; j <= i; j++)
+            solver->sums_factor[i * levels + j] = dot(sum, solver->sums + j * terms, terms);
+    }
+    factorize(solver->sums_factor, levels, levels, 0, solver->sums_factor);
+    return true;
+}
+
+// Least squares finds a pull towards the mean, and ties between columns, even in random walks, and
+// these mislead ever more as a series drifts off. So unless the levels explain far more than chance
+// would, the fit is to the changes alone: the weights of the target's own rows add up to 1, and
+// those of any other target's to 0. The weights are given and left as L' w.
+static void keep_to_changes(const Solver *solver, size_t samples, size_t target, double variance) {
+    const size_t terms = solver->terms, levels = solver->levels;
+    double *excess = solver->excess;
+    for (size_t i = 0; i < levels; i++)
+        excess[i] = dot(solver->sums + i * terms, solver->weights, terms) - (i == target);
+    substitute(solver->sums_factor, levels, excess, excess, levels);
+    const double missed = variance - dot(solver->weights, solver->weights, terms);
+    const double evidence = ((double)samples - (double)terms) * dot(excess, excess, levels);
+    if (!levels ||
+        evidence > (LEVEL_EVIDENCE + EVIDENCE_FOR_EACH * (double)levels) * fmax(missed, 0))
+        return;
+    substitute_back(solver->sums_factor, levels, excess);
+    for (size_t i = 0; i < levels; i++)
+        for (size_t j = 0; j < terms; j++)
+            solver->weights[j] -= excess[i] * solver->sums[i * terms + j];
 }
 
 // Sets a target's output scaling. Returns the spread of what is missed, in the scaled units.
@@ -233,8 +302,9 @@ static void solve_diagonal(const LinearFit *fit, size_t target, Model *model) {
 }
 
 // Solves (C + ridge) w = c + ridge prior.
-static void solve_target(const LinearFit *fit, const double *factor, size_t terms, size_t target,
-                         double *weights, Model *model) {
+static void solve_target(const LinearFit *fit, const Solver *solver, size_t target, Model *model) {
+    const size_t terms = solver->terms;
+    double *weights = solver->weights;
     const Schema *schema = &model->schema;
     const size_t size = fit->terms + schema->targets, first = fit->terms - terms;
     const size_t own = fit->terms + target, last = terms - schema_item_inputs(schema) + target;
@@ -245,13 +315,10 @@ static void solve_target(const LinearFit *fit, const double *factor, size_t term
             ? with_target[last] / (fit->covariance[(first + last) * (size + 1)] + RIDGE)
             : 0;
     if (schema->feedback) weights[last] += ridge * prior;
-    substitute(factor, terms, weights, weights, terms);
+    substitute(solver->factor, terms, weights, weights, terms);
+    keep_to_changes(solver, fit->samples, target, fit->covariance[own * (size + 1)]);
     const double fitted = dot(weights, weights, terms); // w (C + ridge) w
-    for (size_t i = terms; i-- > 0;) {
-        weights[i] /= factor[i * terms + i];
-        for (size_t j = 0; j < i; j++)
-            weights[j] -= factor[i * terms + j] * weights[i];
-    }
+    substitute_back(solver->factor, terms, weights);
     const double missed = fit->covariance[own * (size + 1)] - 2 * dot(weights, with_target, terms) +
                           fitted - ridge * dot(weights, weights, terms);
     const double intercept = fit->means[own] - dot(weights, fit->means + first, terms);
@@ -271,17 +338,26 @@ bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *ar
     if (rows == 0) return true;
 
     Arena scratch = {0};
-    const size_t terms = fit->diagonal ? 0 : rows * schema_item_inputs(schema);
+    Solver solver = {0};
     model->output_scaling = ARENA_ARRAY(arena, schema->targets, Scaling);
-    double *factor = ARENA_ARRAY(&scratch, terms * terms, double);
-    double *weights = ARENA_ARRAY(&scratch, terms, double);
-    const bool ready = arena_check(arena, error) && arena_check(&scratch, error);
-    if (ready) factorize(fit, terms, factor);
+    const bool ready = arena_check(arena, error) &&
+                       (fit->diagonal || solver_create(&solver, &scratch, fit, rows, error));
     for (size_t target = 0; ready && target < schema->targets; target++)
         if (fit->diagonal)
             solve_diagonal(fit, target, model);
         else
-            solve_target(fit, factor, terms, target, weights, model);
+            solve_target(fit, &solver, target, model);
     arena_free(&scratch);
     return ready;
+}
+
+// Akaike's final prediction error, with a wider margin for the choice among many lengths.
+double linear_fit_expected_error(const LinearFit *fit, const Model *model) {
+    const Schema *schema = &model->schema;
+    const size_t terms = fit->diagonal ? 1 : model->linear.rows * schema_item_inputs(schema);
+    const double share = fmin((double)(terms + 1) / (double)fit->samples, 0.9);
+    double sum = 0;
+    for (size_t i = 0; i < schema->targets; i++)
+        sum += pow(model->output_scaling[i].scale / fit->scaled.output_scaling[i].scale, 2);
+    return sum / (double)schema->targets * (1 + 2 * share) / (1 - share);
 }

@@ -14,6 +14,7 @@ typedef struct {
     size_t samples;
     // The path is diagonal, and `covariance` is [targets, 3]: before, across, and after a step.
     bool diagonal;
+    bool may_wander; // the caller may set it, for measured series that could trend or drift
 } LinearFit;
 
 // The longest path that the data supports and that is quick to fit.
@@ -26,5 +27,8 @@ bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
 // The best model with this many rows and no network. Its output scale is the spread of what it
 // misses, so that is what a network added to it has to learn, at unit size.
 bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *arena, Error *error);
+
+// The mean square error that such a model should have on new data, as a share of the variance.
+double linear_fit_expected_error(const LinearFit *fit, const Model *model);
 
 #endif

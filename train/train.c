@@ -16,6 +16,8 @@ enum {
 };
 // On its own outputs, a network has more to correct than the linear path misses in one step.
 static const double UNROLLED_OUTPUT_SCALE = 5;
+static const double TRUSTED_ROWS = 200; // so many in validation weigh as much as the fit's estimate
+static const double LUCK = 10;          // what chance may take off the error, times the rows
 static const double TRIAL_SHARE = 0.15; // of the whole run, for each recipe that is tried
 
 typedef struct {
@@ -82,9 +84,27 @@ static bool fit_linear(Preparation *p, size_t wanted_rows) {
     p->simulation = split_is_simulation(p->split);
     // A simulation is forecast from its first few rows, which a longer path would not have.
     if (p->simulation) p->sensible_rows = size_min(p->sensible_rows, LEAST_WARMUP);
-    return p->columns &&
-           linear_fit_create(&p->linear, p->arena, training, p->columns,
-                             size_max(p->sensible_rows, wanted_rows), p->settings.isa, p->error);
+    if (!p->columns ||
+        !linear_fit_create(&p->linear, p->arena, training, p->columns,
+                           size_max(p->sensible_rows, wanted_rows), p->settings.isa, p->error))
+        return false;
+    p->linear.may_wander = !p->simulation;
+    return true;
+}
+
+// A short series leaves too few rows to validate on, so what the fit itself shows counts too.
+static double linear_score(const Preparation *p, const Model *model, const EpochRecord *record) {
+    if (p->simulation || !model->linear.rows) return record_score(record);
+    const double rows = (double)p->exam.scored_rows, trust = rows / (rows + TRUSTED_ROWS);
+    return pow(record_score(record), trust) *
+           pow(linear_fit_expected_error(&p->linear, model), 1 - trust);
+}
+
+// The best of many epochs or recipes wins on a few rows by luck alone. Where eddy chooses, it must
+// win by this factor.
+static double needed_gain(const Preparation *p) {
+    const bool open = p->job->settings.linear == OPEN && !p->job->initial && !p->simulation;
+    return open ? exp(LUCK / (double)p->exam.scored_rows) : 1;
 }
 
 // The linear model of at most `most_rows` rows that does best on the exam.
@@ -97,9 +117,10 @@ static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
         if (!linear_fit_solve(&p->linear, ladder[i], &model, p->arena, p->error) ||
             !fit_validate(&record, &p->exam, &model, &p->settings, p->error))
             return false;
-        if (ladder[i] <= 1 || record_score(&record) < best_score) {
+        const double score = linear_score(p, &model, &record);
+        if (ladder[i] <= 1 || score < best_score) {
             *best = model;
-            best_score = record_score(&record);
+            best_score = score;
         }
     }
     return true;
@@ -180,6 +201,7 @@ static bool fit_model(Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena
     p->resumed = NULL;
     fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
     fit.validation = &p->exam;
+    fit.needed_gain = needed_gain(p);
     fit.settings = settings;
     fit.examples =
         settings_use_rollouts(settings, &fit.model->schema)
@@ -252,7 +274,7 @@ static bool run_trials(Preparation *p) {
         const Recipe recipe = recipes.items[trials->finished];
         double score;
         if (!try_recipe(p, recipe, &score)) return false;
-        if (score < trials->score)
+        if (score * needed_gain(p) < trials->score)
             *trials = (Trials){trials->finished, false, recipe.linear, recipe.unroll, score};
     }
     trials->over = true;

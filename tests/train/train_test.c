@@ -28,6 +28,28 @@ static Trained train(const Split *split, TrainSettings settings) {
     return trained;
 }
 
+// Least squares, and a network that is judged on 20 rows, would both find patterns in these.
+START_TEST(drifting_random_walks_are_predicted_by_their_changes) {
+    enum { ROWS = 200, COLUMNS = 7 };
+    float *values = random_floats((size_t)ROWS * COLUMNS, 5);
+    for (size_t i = COLUMNS; i < (size_t)ROWS * COLUMNS; i++)
+        values[i] += values[i - COLUMNS] + 0.1F;
+    const Split split = usual_split(series_open(values, 1, ROWS, COLUMNS, NO_ROLES));
+    TrainSettings settings = settings_open(isa_best());
+    settings.epochs = 30;
+    const Trained trained = train(&split, settings);
+    const Model *model = &trained.file.model;
+    ck_assert_uint_eq(trained.fit.best.epoch, 0);
+    ck_assert_uint_eq(model->linear.rows, 1);
+    for (size_t to = 0; to < COLUMNS; to++)
+        for (size_t from = 0; from < COLUMNS; from++)
+            ck_assert_double_eq_tol(model->linear.weights[to * model->linear.stride + from] *
+                                        model->output_scaling[to].scale /
+                                        model->input_scaling[from].scale,
+                                    to == from, 1e-5);
+}
+END_TEST
+
 static TrainSettings quick_settings(size_t epochs) {
     TrainSettings settings = settings_open(isa_best());
     settings.hidden = 16;
@@ -155,6 +177,7 @@ START_TEST(a_constant_column_and_a_window_longer_than_the_data) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, drifting_random_walks_are_predicted_by_their_changes);
     tcase_add_test(tests, least_squares_finds_known_coefficients_and_the_noise);
     tcase_add_loop_test(tests, each_cell_learns_chaos_and_holds_up_far_beyond_its_sequences, 0, 3);
     tcase_add_test(tests, early_stopping_keeps_the_best_weights);
