@@ -1,0 +1,2 @@
+# It needs an exported header.
+NO_TIDY += experiments/pendulum/app.c
