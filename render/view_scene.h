@@ -24,7 +24,6 @@ typedef struct {
     size_t threads;
     Isa isa;
     const Device *device; // NULL for the CPU
-    bool cuda;
     const char *const *assignments; // NAME=VALUE, for the scene's solver
     size_t assignment_count;
     size_t clouds;

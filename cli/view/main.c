@@ -117,7 +117,6 @@ static ViewSettings settings_of(const ViewOptions *options) {
                           .threads = common->train.threads,
                           .isa = common->train.isa,
                           .device = common->train.device,
-                          .cuda = common->train.device,
                           .assignments = common->assignments.items,
                           .assignment_count = common->assignments.count,
                           .clouds = or_else(options->clouds, 60),

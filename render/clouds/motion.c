@@ -56,7 +56,8 @@ static bool configure_solver(Motion *motion, Error *error) {
                                flat ? spheres : MOST_SPHERES);
     if (info.dt > 0 && fabs(motion->solver.dt / info.dt - 1) > 1e-6)
         return FAIL_WRONG_CALL(error, "dt must be the model's, %g", info.dt);
-    motion->along_x = strcmp(name, "duct") == 0 || (motion->model && !info.controls);
+    motion->duct = strcmp(name, "duct") == 0;
+    motion->along_x = motion->duct || (motion->model && !info.controls);
     motion->dispersion = !isnan(settings->dispersion) ? settings->dispersion
                          : flat || motion->along_x    ? 0.03F
                                                       : 1;
@@ -109,8 +110,7 @@ static vec3s mean_of(const vec3s *vectors, size_t count) {
 // The duct's control is a force, and the published 0.2 stands for a wind of 0.4.
 static vec3s control_for(const Motion *motion, vec3s wind) {
     if (!motion->along_x) return wind;
-    const bool duct = strcmp(motion->solver.scene->name, "duct") == 0;
-    return (vec3s){{glms_vec3_norm(wind) * (duct ? 0.5F : 1), 0, 0}};
+    return (vec3s){{glms_vec3_norm(wind) * (motion->duct ? 0.5F : 1), 0, 0}};
 }
 
 static void take_solver_velocities(const Motion *motion, Path *path) {

@@ -27,6 +27,7 @@ typedef struct {
     SceneSettings solver;
     const eddy_model *model; // or NULL
     bool along_x;            // the flow knows only a wind along x, so its drift is to be turned
+    bool duct;
     float dispersion;
 
     ViewSettings settings;

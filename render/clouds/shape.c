@@ -57,7 +57,7 @@ static Ball puff_of(const Cloud *cloud, const vec3s *centres, size_t sphere) {
                          (0.35F + 0.65F * thriving);
     const float inwards = widest * tanhf(out * (1.05F + 0.55F * lobe) / widest) / out;
     Ball puff = {centre.x * inwards, tallest * tanhf(height / tallest), centre.z * inwards,
-                 cloud->radii[sphere] * (0.58F + 0.4F * thriving) * (0.6F + 0.4F * cloud->vigour)};
+                 cloud->radii[sphere] * (0.42F + 0.56F * thriving) * (0.6F + 0.4F * cloud->vigour)};
     puff.radius /= 1 + puff.y / 25 + out * inwards / 45;
     const float room = fminf(BOX_REACH - out * inwards, BOX_HEIGHT - BOX_BELOW - puff.y);
     puff.radius = fminf(puff.radius, (room - SHAPE_MARGIN) / bud_reach);

@@ -42,14 +42,15 @@ float raggedness(vec3 point) {
 // The signed distance from the cloud's surface: the puffs, eroded by noise and cut at the base.
 float surface_distance(vec3 point, float puffs, float large, float small) {
     float ragged = raggedness(point);
-    float sides = max(puffs, 1.5 * puffs) - 1.5 * large - mix(0.65, 1.3, ragged) * small;
-    return max(sides, -2.0 * point.y - 0.6 * large - 0.9 * small);
+    float sides = max(puffs, mix(1.5, 1.0, ragged) * puffs) + 0.25 * ragged - mix(1.5, 1.9, ragged) * large - mix(0.65, 1.4, ragged) * small;
+    float below = -point.y - 0.3 * large - 0.3 * small;
+    return max(sides, min(below, 3.5 * below)); // the base turns solid sooner than the skirts
 }
 
 // The depth below the surface at which the cloud is solid, seen from a distance. No edge is sharper
 // than a pixel, and close by they are all mist.
 float softness(vec3 point, float distance) {
-    return mix(0.1, 0.75, raggedness(point)) + 0.5 * distance * pixel_angle + 0.9 / (1.0 + 0.06 * distance * distance);
+    return mix(0.1, 1.1, raggedness(point)) + 0.5 * distance * pixel_angle + 0.9 / (1.0 + 0.06 * distance * distance);
 }
 
 

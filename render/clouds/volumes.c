@@ -140,7 +140,7 @@ static bool furnish(Volume *volume, Arena *arena, Error *error) {
 }
 
 // The seconds between moments. They are longer for a cloud that is small in the picture or behind
-// the camera, and shorter while the sun moves or the cloud forms or dissolves.
+// the camera, and shorter while the sun moves.
 static float period_of(const Volume *volume, const Stage *stage, vec3s sun) {
     const vec3s offset = glms_vec3_sub(volume->place, stage->camera.position);
     const float radii = glms_vec3_norm(offset) / (BOX_REACH * volume->scale);

@@ -29,7 +29,7 @@ struct Weather {
     const WeatherChoices *choices;
     Life lives[MOST_CLOUDS];
     size_t births, wanted;
-    bool started;
+    bool started, warned;
     double share;   // of the next step, that has passed
     float wind_yaw; // during that step
 };
@@ -80,7 +80,7 @@ static float room_at(const Weather *weather, vec3s place) {
 static vec3s find_place(const Weather *weather, const Camera *camera, RandomKey key, vec3s drift,
                         float needed) {
     const float clouds = (float)weather->choices->clouds;
-    const float nearest = 2500, farthest = 5000 * sqrtf(clouds + 2),
+    const float nearest = 2500, farthest = 4300 * sqrtf(clouds + 3),
                 all_around = fminf(clouds / 200, 0.7F);
     const float half_angle = random_uniform(key, AROUND) < all_around ? 180 : 36;
     const vec3s origin = {{camera->position.x - drift.x, CLOUD_BASE, camera->position.z - drift.z}};
@@ -107,7 +107,7 @@ static bool give_birth(Weather *weather, Life *life, const Stage *stage, const C
         (Life){.number = weather->births++, .rise = birth == BORN_BRIEFLY ? brief : 30, .fall = 35};
     const RandomKey key = key_of(weather, life);
     const float size = first ? 0.9F : random_uniform(key, SIZE);
-    life->scale = 42 + 95 * size * size;
+    life->scale = 45 + 92 * powf(size, 1.5F);
     life->death = 170 + 130 * size + 60 * random_uniform(key, LIFE);
     if (birth == BORN_GROWN)
         life->age =
@@ -145,8 +145,9 @@ static bool populate(Weather *weather, const Stage *stage, const Camera *camera,
     for (Life *life = weather->lives; life < end; life++) {
         if (!life->paths[0] || life->leaving) continue;
         const Path *models = life->paths[1] ? life->paths[1] : life->paths[0];
-        if (models->failed)
-            notice(weather->motion->settings.notices, "the model has diverged on a cloud");
+        if (models->failed && !weather->warned)
+            notice(weather->motion->settings.notices, "the model has diverged; such clouds dissolve");
+        weather->warned |= models->failed;
         if (models->failed || count == weather->choices->clouds)
             send_away(life);
         else
@@ -175,7 +176,8 @@ static vec3s drift_of(const Weather *weather, const Life *life, size_t which, fl
     if (life->paths[1]) drift = glms_vec3_sub(drift, path_drift(motion, life->paths[0], share));
     drift.y = 0;
     if (motion->along_x) drift = glms_vec3_rotate(drift, glm_rad(90 - weather->wind_yaw), GLMS_YUP);
-    return glms_vec3_scale(drift, metres_a_cell);
+    const float duct_speed = 2.8F; // times that of the wind which its force stands for
+    return glms_vec3_scale(drift, metres_a_cell / (motion->duct ? duct_speed : 1));
 }
 
 static bool step_paths(Weather *weather, const Stage *stage, Error *error) {

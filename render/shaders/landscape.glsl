@@ -24,6 +24,9 @@ vec3 ground_colour(vec3 point, float footprint) {
     float wooded = smoothstep(0.96, 1.04, region.b + 0.25 + 0.5 * field.a);
     vec3 crop = field.rgb * field.rgb * mix(vec3(0.5, 0.6, 0.55), vec3(0.85, 0.72, 0.65), region.a);
     vec3 albedo = mix(crop, vec3(0.02, 0.034, 0.014) * (0.3 + 1.4 * field.a), wooded);
+    // Close by, the noise of the trees' crowns serves again for tussocks.
+    float grain = textureLod(fields, point.xz * (45.0 / fields_tile), level + log2(45.0)).a;
+    albedo *= 0.55 + 0.9 * grain;
     vec3 normal = normalize(vec3(0.5 - region.r, 0.7, 0.5 - region.g));
     return albedo * (skylight + sunlight * max(dot(normal, sun), 0.0) * sunshine(point));
 }
