@@ -65,7 +65,7 @@ AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 help::
 	@echo "make          build eddy and libeddy into $(BUILD)/"
 	@echo "make deps     install the Debian packages that are missing"
-	@echo "make demo     simulate clouds, train, evaluate and draw charts"
+	@echo "make demo     simulate clouds, train, evaluate, and draw charts and the sky"
 	@echo "make published  rerun the published table of cells; SIZE=full for all of its data"
 	@echo "make frames   time a frame for 1 to 167 clouds: the solver and both networks"
 	@echo "make test     run the tests; test-nn runs those of one folder"

@@ -8,6 +8,8 @@
 #include "render/headless.h"
 #include "render/window.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -22,9 +24,12 @@ static const Flag flags[] = {
      .letter = 'o'},
     {"frames", "N", FLAG_COUNT, VIEW_OPTION(frames),
      "25 a second; a PNG is the last, and a window then closes", .low = 1, .high = 1e6},
-    {"size", "WxH", FLAG_TEXT, VIEW_OPTION(size), .help = "(default 1280x720; 640x360 for a GIF)"},
-    {"quality", "fast|high|reference", FLAG_CHOICE, VIEW_OPTION(quality), .help = "(default fast)"},
-    {"clouds", "N", FLAG_COUNT, VIEW_OPTION(clouds), "(default 60)", .high = MOST_CLOUDS},
+    {"size", "WxH", FLAG_TEXT, VIEW_OPTION(size),
+     .help = "in pixels (default 1280x720; 640x360 for a GIF)"},
+    {"quality", "fast|high|reference", FLAG_CHOICE, VIEW_OPTION(quality),
+     .help = "high marches every pixel; reference is the yardstick (default fast)"},
+    {"clouds", "N", FLAG_COUNT, VIEW_OPTION(clouds), "in the sky (default 60)",
+     .high = MOST_CLOUDS},
     {"solver", "cumulus|duct", FLAG_CHOICE, VIEW_OPTION(solver),
      .help = "the flow of the clouds (default duct for a flat model, or else cumulus)"},
     {"dispersion", "X", FLAG_REAL, OPTION(dispersion),
@@ -169,9 +174,11 @@ static bool render_file(const ViewOptions *options, Viewer *viewer, OutputFile *
         if (ok && (gif || frame + 1 == frames))
             ok = viewer_draw(viewer, size.width, size.height, error) &&
                  write_frame(viewer, file, gif, error);
-        if (frames > 1 && meter_is_due(&meter))
-            meter_show(&meter, "rendering", (double)(frame + 1) / (double)frames,
-                       clock_seconds() - start, "");
+        if (frames == 1 || !meter_is_due(&meter)) continue;
+        char detail[64];
+        snprintf(detail, sizeof detail, "frame %zu of %zu", frame + 1, frames);
+        meter_show(&meter, "rendering", (double)(frame + 1) / (double)frames,
+                   clock_seconds() - start, detail);
     }
     meter_finish(&meter);
     return ok && (!gif || gif_commit(gif, error));
@@ -247,14 +254,14 @@ static void print_keys(FILE *out) {
     fprintf(out, "\nKeys:\n%s", viewer_keys);
     const ViewScene *scene;
     for (size_t i = 0; (scene = view_scene_at(i)); i++)
-        fprintf(out, "\nScene %s:\n%s", scene->name, scene->keys);
+        fprintf(out, "\nScene %s:\n%s", scene->name, *scene->keys ? scene->keys : "no more keys\n");
 }
 
 static const Command view_command = {
     .name = "view",
     .arguments = "[MODEL]",
     .summary = "Shows cumulus that a model of particles moves; with no model, the solver does.",
-    .example = "eddy-view model.safetensors --clouds 40 --sun 20,4 --out sunset.png",
+    .example = "eddy-view model.safetensors --clouds 100 --sun 20,4 --out sunset.png",
     .most_arguments = 1,
     .flags = {flags},
     .more_help = print_keys,
@@ -267,6 +274,7 @@ int main(int argc, char **argv) {
                              "shows clouds, flame and leaves, moved by a model or a solver",
                              (const Command *const[]){&view_command}, 1};
     if (argc == 2 && program_describe(&program, argv[1])) return STATUS_SUCCESS;
+    signal(SIGXFSZ, SIG_IGN); // so that such a write fails like any other
     Arena arena = {0};
     Error error;
     ViewOptions options = {0};
@@ -276,7 +284,8 @@ int main(int argc, char **argv) {
         (wants_help || run(&options.common, &arena, &error));
     if (done && wants_help) command_print_help(&view_command, stdout);
     arena_free(&arena);
-    if (done) return STATUS_SUCCESS;
+    if (done && (fflush(stdout) == 0 || FAIL(&error, "standard output: %s", strerror(errno))))
+        return STATUS_SUCCESS;
     console_say(NULL, error.message);
     return error.wrong_call ? STATUS_WRONG_CALL : STATUS_FAILURE;
 }

@@ -5,8 +5,8 @@ static void *create(Arena *arena, const ViewSettings *settings, Stage *stage, Er
     Clouds *clouds = ARENA_NEW(arena, Clouds);
     if (!arena_check(arena, error)) return NULL;
     stage->camera = (Camera){{{0, 550, 0}}, .pitch = 10, .field_of_view = 40, .speed = 500};
-    stage->sun_yaw = -115;
-    stage->sun_pitch = 36;
+    stage->sun_yaw = -100;
+    stage->sun_pitch = 38;
     stage->wind_speed = 6;
     clouds->choices = (WeatherChoices){.clouds = settings->clouds, .by_model = settings->model};
     clouds->motion = motion_create(arena, settings, error);

@@ -6,7 +6,6 @@ out vec4 colour;
 
 const float OPAQUE = 0.985;
 
-
 void main() {
     vec3 ray = pixel_ray(), from = (eye - place) / scale;
     vec2 span = cross_box(from, ray);

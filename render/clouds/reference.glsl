@@ -17,7 +17,8 @@ vec2 next_stretch(vec3 from, vec3 ray, float t) {
         vec3 offset = balls[i].xyz - from;
         float middle = dot(offset, ray);
         vec3 aside = offset - middle * ray;
-        float square = balls[i].w * balls[i].w - dot(aside, aside), half_chord = sqrt(max(square, 0.0));
+        float square = balls[i].w * balls[i].w - dot(aside, aside);
+        float half_chord = sqrt(max(square, 0.0));
         vec2 hit = vec2(max(middle - half_chord, t), middle + half_chord);
         if (square > 0.0 && hit.y > t && (hit.x < first.x || (hit.x == first.x && hit.y > first.y)))
             first = hit;
@@ -33,7 +34,8 @@ void main() {
         vec2 stretch = next_stretch(from, ray, t);
         for (t = max(t, STEP * ceil(stretch.x / STEP)); t < min(stretch.y, span.y); t += STEP) {
             vec3 point = from + t * ray;
-            float surface = surface_distance(point, puff_distance(point), large_billows(point), small_billows(point));
+            float surface = surface_distance(point, puff_distance(point), large_billows(point),
+                                             small_billows(point));
             float density = extinction * solidity(surface, softness(point, t));
             if (density == 0.0) continue;
             float stopped = clear * (1.0 - exp(-density * STEP));

@@ -16,7 +16,8 @@ vec3 phases(vec3 ray) {
     vec3 phase;
     for (int i = 0; i < 3; i++) {
         float memory = exp2(-float(i));
-        phase[i] = mix(henyey_greenstein(cosine, -0.2 * memory), henyey_greenstein(cosine, 0.72 * memory), 0.7);
+        phase[i] = mix(henyey_greenstein(cosine, -0.2 * memory),
+                       henyey_greenstein(cosine, 0.72 * memory), 0.7);
     }
     return phase;
 }
@@ -28,27 +29,36 @@ vec2 voxel_depths(vec3 point) {
     return LIGHT_DEEPEST * roots * roots;
 }
 
-vec3 shade(vec3 point, vec3 phase, float distance) {
-    // Voxels are too coarse for the billows' own shadows, so the first stretch is sampled here.
-    vec3 near = point + 0.15 * sun, far = point + 0.6 * sun;
-    float soft = softness(point, distance);
+// Voxels are too coarse for the billows' own shadows, so the first unit of the way to the sun is
+// sampled here. `relief` tells heads, above 0, from creases.
+float sun_depth(vec3 point, float soft, out float relief) {
     // Light comes from deep within the ragged parts, and so shows little of their detail.
-    float crisp = 1.0 - raggedness(point);
-    float large = mix(0.45, 1.0, crisp) * large_billows(near), small = mix(0.15, 1.0, crisp) * small_billows(near);
+    float crisp = 1.0 - raggedness(point), large_share = mix(0.45, 1.0, crisp);
+    vec3 near = point + 0.15 * sun, far = point + 0.6 * sun;
+    float large = large_share * large_billows(near);
+    float small = mix(0.15, 1.0, crisp) * small_billows(near);
+    relief = 0.75 * large + 0.7 * small;
     float at_near = surface_distance(near, puff_distance(near), large, small);
-    float at_far = surface_distance(far, puff_distance(far), mix(0.45, 1.0, crisp) * large_billows(far), 0.0);
-    float depth = mix(0.25, 0.4 * smoothstep(0.05, -soft - 0.2, at_near), 0.3 + 0.7 * crisp) + 0.7 * smoothstep(0.2, -2.0 * soft - 0.2, at_far) + voxel_depths(point + sun).x;
-    float tau = extinction * depth;
+    float at_far = surface_distance(far, puff_distance(far), large_share * large_billows(far), 0.0);
+    return mix(0.25, 0.4 * smooth_below(0.05, -soft - 0.2, at_near), mix(0.3, 1.0, crisp)) +
+           0.7 * smooth_below(0.2, -2.0 * soft - 0.2, at_far) + voxel_depths(point + sun).x;
+}
 
-    float direct = dot(phase * vec3(0.24, 0.16, 0.12), exp(-tau * vec3(0.7, 0.28, 0.11)));
-    float open = clamp(0.88 + 0.75 * large + 0.7 * small, 0.35, 1.25);
+// The weights are chosen by eye.
+vec3 shade(vec3 point, vec3 phase, float distance) {
+    float relief;
+    float tau = extinction * sun_depth(point, softness(point, distance), relief);
     float overhead = extinction * voxel_depths(point).y;
-    // Light that has wandered through the cloud leaks out near the base.
+    float open = clamp(0.88 + relief, 0.35, 1.25);
+
+    // What is scattered forwards goes on with the beam, so each octave reaches deeper.
+    float directed = dot(phase * vec3(0.24, 0.16, 0.12), exp(-tau * vec3(0.7, 0.28, 0.11)));
+    // The rest diffuses, as through a slab, and leaks out near the base.
     float kept = mix(1.0 / (1.0 + 0.09 * overhead), 1.0, smoothstep(-0.2, 2.2, point.y));
     float diffuse = 0.55 * kept / (1.0 + 0.11 * tau);
-    vec3 ground = vec3(0.05, 0.055, 0.05) * (skylight + sunlight * sun.y);
-    vec3 ambient = skylight * (0.25 + 0.25 * kept + 0.4 / (1.0 + 0.15 * overhead)) + 0.3 * ground;
-    return sunlight * (direct + diffuse) * mix(open, 1.0, 0.55) + ambient * open;
+    vec3 from_sky = skylight * (0.25 + 0.25 * kept + 0.4 / (1.0 + 0.15 * overhead));
+    vec3 from_ground = vec3(0.015, 0.0165, 0.015) * (skylight + sunlight * sun.y);
+    return sunlight * (directed + diffuse) * mix(open, 1.0, 0.55) + (from_sky + from_ground) * open;
 }
 
 // What a pixel's ray has gathered, as the blending wants it, behind the air on the way.

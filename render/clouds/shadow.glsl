@@ -11,7 +11,7 @@ void main() {
     float depth = 0.0;
     for (float t = span.x + 0.5; t < span.y && depth < 4.0;) {
         float puffs = puff_distance(from + t * way), stride = max(puffs, 1.0);
-        depth += stride * smoothstep(0.5, -1.0, puffs);
+        depth += stride * smooth_below(0.5, -1.0, puffs);
         t += stride;
     }
     colour = vec4(1.0 - exp(-0.2 * extinction * depth));

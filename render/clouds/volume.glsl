@@ -22,7 +22,7 @@ vec2 cross_box(vec3 from, vec3 way) {
 float puff_distance(vec3 point) {
     vec2 moments = textureLod(shape, (point - BOX_CORNER) / BOX_SIZE, 0.0).rg;
     return mix(SHAPE_DEEPEST, SHAPE_FARTHEST, mix(moments.x, moments.y, blend)) +
-           1.6 * (1.0 - vigour) * (1.0 - vigour * vigour);
+           1.6 * (1.0 - vigour) * (1.0 - vigour);
 }
 
 float large_billows(vec3 point) {
@@ -36,13 +36,14 @@ float small_billows(vec3 point) {
 
 // Rising tops are crisp. The skirts, and all of a cloud that is forming or dissolving, are ragged.
 float raggedness(vec3 point) {
-    return max(1.0 - smoothstep(0.0, 2.2, point.y), 1.0 - vigour);
+    return max(1.0 - smoothstep(0.0, 2.2, point.y), 1.0 - vigour * vigour);
 }
 
 // The signed distance from the cloud's surface: the puffs, eroded by noise and cut at the base.
 float surface_distance(vec3 point, float puffs, float large, float small) {
     float ragged = raggedness(point);
-    float sides = max(puffs, mix(1.5, 1.0, ragged) * puffs) + 0.25 * ragged - mix(1.5, 1.9, ragged) * large - mix(0.65, 1.4, ragged) * small;
+    float sides = max(puffs, mix(1.5, 1.0, ragged) * puffs) + 0.25 * ragged -
+                  mix(1.5, 1.9, ragged) * large - mix(0.65, 1.4, ragged) * small;
     float below = -point.y - 0.3 * large - 0.3 * small;
     return max(sides, min(below, 3.5 * below)); // the base turns solid sooner than the skirts
 }
@@ -50,10 +51,9 @@ float surface_distance(vec3 point, float puffs, float large, float small) {
 // The depth below the surface at which the cloud is solid, seen from a distance. No edge is sharper
 // than a pixel, and close by they are all mist.
 float softness(vec3 point, float distance) {
-    return mix(0.1, 1.1, raggedness(point)) + 0.5 * distance * pixel_angle + 0.9 / (1.0 + 0.06 * distance * distance);
+    return mix(0.1, 1.1, raggedness(point)) + 0.5 * distance * pixel_angle +
+           0.9 / (1.0 + 0.06 * distance * distance);
 }
-
-
 
 float solidity(float distance, float soft) {
     float inside = clamp(-distance / soft, 0.0, 1.0);

@@ -18,7 +18,7 @@ typedef struct {
     Path *paths[2]; // the first is NULL in an empty slot; the second is the model's of a pair
     vec3s places[2];
     size_t number, steps;
-    float scale;
+    float scale, peak_vigour;
     float age, death; // in seconds
     float rise, fall; // the seconds that it takes to form and to dissolve
     bool leaving;     // it no longer counts
@@ -108,6 +108,8 @@ static bool give_birth(Weather *weather, Life *life, const Stage *stage, const C
     const RandomKey key = key_of(weather, life);
     const float size = first ? 0.9F : random_uniform(key, SIZE);
     life->scale = 45 + 92 * powf(size, 1.5F);
+    life->peak_vigour =
+        glm_lerp(0.55F, 1, glm_smoothstep(0.1F, 0.45F, size)); // the smallest stay shreds
     life->death = 170 + 130 * size + 60 * random_uniform(key, LIFE);
     if (birth == BORN_GROWN)
         life->age =
@@ -127,7 +129,8 @@ static bool give_birth(Weather *weather, Life *life, const Stage *stage, const C
 }
 
 static float vigour_at(const Life *life, float age) {
-    return glm_clamp_zo(fminf(age / life->rise, (life->death - age) / life->fall));
+    return glm_clamp(fminf(age / life->rise, (life->death - age) / life->fall), 0,
+                     life->peak_vigour);
 }
 
 static void send_away(Life *life) {
@@ -146,7 +149,8 @@ static bool populate(Weather *weather, const Stage *stage, const Camera *camera,
         if (!life->paths[0] || life->leaving) continue;
         const Path *models = life->paths[1] ? life->paths[1] : life->paths[0];
         if (models->failed && !weather->warned)
-            notice(weather->motion->settings.notices, "the model has diverged; such clouds dissolve");
+            notice(weather->motion->settings.notices,
+                   "the model has diverged; such clouds dissolve");
         weather->warned |= models->failed;
         if (models->failed || count == weather->choices->clouds)
             send_away(life);

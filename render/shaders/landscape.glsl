@@ -10,7 +10,7 @@ out vec4 colour;
 
 float sunshine(vec3 point) {
     vec2 place = shadow_place(point);
-    float on_map = smoothstep(1.0, 0.8, max(abs(place.x), abs(place.y)));
+    float on_map = smooth_below(1.0, 0.8, max(abs(place.x), abs(place.y)));
     return 1.0 - 0.88 * on_map * textureLod(shadows, 0.5 * place + 0.5, 0.0).r;
 }
 
@@ -33,7 +33,7 @@ vec3 ground_colour(vec3 point, float footprint) {
 
 vec3 sun_disc(vec3 ray) {
     float angle = length(ray - sun);
-    return sunlight * (20.0 * smoothstep(0.009, 0.006, angle) + 2e-4 / (angle * angle + 4e-4));
+    return sunlight * (20.0 * smooth_below(0.009, 0.006, angle) + 2e-4 / (angle * angle + 4e-4));
 }
 
 // With ONLY_SKY, it leaves alone any pixel that may show ground.
@@ -49,7 +49,8 @@ void main() {
     if (t < HORIZON) {
         float footprint = t * pixel_angle * inversesqrt(abs(ray.y) + 0.02);
         colour = vec4(mix(ground_colour(eye + t * ray, footprint), sky, haze(ray, t)), t / 1000.0);
-        if (eye.y < HIGHEST) cloud = vec4(0.0); // no hill reaches the clouds, so these lie behind it
+        if (eye.y < HIGHEST)
+            cloud = vec4(0.0); // no hill reaches the clouds, so these lie behind it
     }
 #endif
     colour.rgb = colour.rgb * (1.0 - cloud.a) + cloud.rgb;

@@ -4,7 +4,8 @@ uniform sampler2D sky_table; // laid out by render/sky.c
 
 // Without the sun's disc. Below the horizon it is the horizon's colour.
 vec3 sky_colour(vec3 ray) {
-    float turn = dot(ray.xz, sun.xz) * inversesqrt(dot(ray.xz, ray.xz) * dot(sun.xz, sun.xz) + 1e-12);
+    float turn =
+        dot(ray.xz, sun.xz) * inversesqrt(dot(ray.xz, ray.xz) * dot(sun.xz, sun.xz) + 1e-12);
     vec2 place = sqrt(clamp(vec2(0.5 - 0.5 * turn, ray.y), 0.0, 1.0));
     vec2 size = vec2(textureSize(sky_table, 0));
     return textureLod(sky_table, (place * (size - 1.0) + 0.5) / size, 0.0).rgb;

@@ -17,6 +17,11 @@ layout(std140) uniform Stage {
 
 const float PI = 3.14159265;
 
+// From 0 at `high` to 1 at `low`. GLSL leaves smoothstep undefined for edges in that order.
+float smooth_below(float high, float low, float value) {
+    return 1.0 - smoothstep(low, high, value);
+}
+
 // `screen` is from -1 to 1.
 vec3 ray_through(vec2 screen) {
     return normalize(forward + screen.x * half_width * right + screen.y * half_height * up);

@@ -124,6 +124,15 @@ static void check_fast_is_like_the_reference(Viewer *viewer) {
                             quality ? 0.95 : 0.85);
 }
 
+static void check_keys(Viewer *viewer, const char *keys, const char *words) {
+    for (; *keys; keys++)
+        assert_ok(viewer_key(viewer, *keys, &error));
+    assert_ok(viewer_advance(viewer, 0, &error));
+    Lines lines = {0};
+    viewer->scene->describe(viewer->self, &lines);
+    assert_contains(lines.text, words);
+}
+
 START_TEST(frames_show_the_cloud) {
     const ViewSettings settings = cloud_settings(CUMULUS_MODEL, 1);
     assert_ok(headless_open(&arena, &error));
@@ -135,6 +144,9 @@ START_TEST(frames_show_the_cloud) {
     check_cloud_follows_the_wind(viewer);
     check_nothing_pops(viewer);
     check_fast_is_like_the_reference(viewer);
+    check_keys(viewer, "++-n[[", "2 clouds, moved by the solver   δ 0.80");
+    check_keys(viewer, " ]]]c", "0.00 cells apart");
+    check_keys(viewer, "cn", "2 clouds, moved by the network   δ 1.00");
 }
 END_TEST
 

@@ -89,7 +89,7 @@ START_TEST(clouds_come_and_go_by_degrees) {
     ck_assert_uint_eq(count_clouds(trial, 0.5F), 200);
     trial->choices.clouds = 1;
     after(trial, 1.5);
-    ck_assert_uint_eq(count_clouds(trial, 0.3F), 200);
+    ck_assert_uint_eq(count_clouds(trial, 0.2F), 200);
     after(trial, 4);
     ck_assert_uint_eq(count_clouds(trial, 0), 1);
 }
