@@ -58,6 +58,10 @@ typedef struct {
     const char *name;
     const char *keys; // the scene's own, as lines for the overlay and the help
 
+    // At the fast quality its canvas has half the columns. That suits a landscape, which perspective
+    // stretches sideways.
+    bool narrow_canvas;
+
     // Sets the camera, sun and wind that the scene opens with. NULL on failure.
     void *(*create)(Arena *arena, const ViewSettings *settings, Stage *stage, Error *error);
 

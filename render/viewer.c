@@ -103,7 +103,7 @@ static void publish_stage(const Viewer *viewer) {
                               .sun = glms_vec4(stage_sun(stage), 0),
                               .sunlight = glms_vec4(viewer->sky->sunlight, 0),
                               .skylight = glms_vec4(viewer->sky->skylight, 0),
-                              .canvas = {{width, height}}};
+                              .canvas = {{(float)stage->canvas.width, height}}};
     glBindBufferBase(GL_UNIFORM_BUFFER, 0, viewer->stage_block);
     glBufferData(GL_UNIFORM_BUFFER, sizeof block, &block, GL_STREAM_DRAW);
 }
@@ -136,8 +136,9 @@ bool viewer_draw(Viewer *viewer, int width, int height, Error *error) {
     double start = clock_seconds();
     stage->width = width;
     stage->height = height;
+    const bool narrow = viewer->scene->narrow_canvas && stage->quality == QUALITY_FAST;
+    gl_target(&stage->canvas, narrow ? (width + 1) / 2 : width, height);
     publish_stage(viewer);
-    gl_target(&stage->canvas, width, height);
     viewer->scene->draw(viewer->self, stage);
 
     glBindVertexArray(viewer->no_vertices);

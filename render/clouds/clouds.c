@@ -82,6 +82,7 @@ const ViewScene clouds_view = {
     .name = "clouds",
     .keys = "+ -: more or fewer clouds   [ ]: dispersion δ\n"
             "N: network or solver   C: compare them from the same start\n",
+    .narrow_canvas = true,
     .create = create,
     .advance = advance,
     .light = light,

@@ -12,7 +12,7 @@ layout(std140) uniform Stage {
     vec3 sun;      // towards it
     vec3 sunlight; // the colour of a white surface that faces the sun
     vec3 skylight; // and of a level one in the shade
-    vec2 canvas_size;
+    vec2 canvas_size; // in its own pixels
 };
 
 const float PI = 3.14159265;
