@@ -40,14 +40,14 @@ typedef struct {
 // Not so a unit in brackets, a sentence from a title, or a group's name over several columns.
 static size_t score_name(const char *cell, const char *previous) {
     const char *space = strchr(cell, ' ');
-    if (!*cell || strcmp(cell, previous) == 0) return 0;
+    if (!*cell || strcmp(cell, previous) == 0 || strncmp(cell, "sep=", 4) == 0) return 0;
     return strchr("[(", *cell) || (space && strchr(space + 1, ' ')) ? 2 : 3;
 }
 
 // In a single column, nothing else tells a unit below the name from a bad value.
 static bool looks_like_unit(const char *cell) {
     static const char USUAL[] =
-        " s ms min h m mm cm km g kg K C F degC degF deg rad Pa hPa kPa MPa bar "
+        " - s ms min h m mm cm km g kg K C F degC degF deg rad Pa hPa kPa MPa bar "
         "mbar N J W kW MW kWh V mV A mA Hz rpm ppm dB USD EUR count units ";
     char word[12];
     snprintf(word, sizeof word, " %s ", cell);

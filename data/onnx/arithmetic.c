@@ -49,7 +49,7 @@ bool trace_identity(Trace *trace) {
 
 bool trace_dropout(Trace *trace) {
     const Value *training = trace_input(trace, 2);
-    return !training || value_is_zero(training)
+    return !training || value_is_zero(trace, training)
                ? trace_identity(trace)
                : FAIL_NODE(trace, "it drops values at random; call eval() before the export");
 }
@@ -111,7 +111,8 @@ static bool ready_for_arithmetic(Trace *trace, Value *value) {
 static const Term *constant_term(Trace *trace, const Value *constant, size_t width) {
     const size_t own_width = value_last_size(constant), count = tensor_count(&constant->tensor);
     bool uniform = count && (own_width == width || own_width == 1);
-    if (constant->tensor.data && !budget_spend(trace->budget, count / 16)) return NULL;
+    if (constant->tensor.data && !budget_spend(trace->budget, count / COMPARED_FOR_ONE))
+        return NULL;
     for (size_t i = own_width; uniform && constant->tensor.data && i < count; i++)
         uniform = value_at(constant, i) == value_at(constant, i - own_width);
     if (!uniform) {
@@ -182,7 +183,7 @@ static bool multiply(Trace *trace, bool transposed) {
     Value *value = trace->out;
     *value = *trace->in[0];
     if (weights->term || weights->tensor.rank != 2 || !weights->tensor.data ||
-        !(value->term || value_is_zero(value)))
+        !(value->term || value_is_zero(trace, value)))
         return FAIL_NODE(trace, "it does not multiply the data, or a zero state, by a matrix");
     if (!ready_for_arithmetic(trace, value)) return false;
     const size_t inputs = weights->tensor.shape[transposed];

@@ -396,7 +396,7 @@ static bool expand(Trace *trace, Value from, size_t shape_input) {
     }
     if (tensor_count(&value->tensor) == tensor_count(&from.tensor)) return true;
     if (from.term) return from.term->kind == TERM_STATE || FAIL_MIXING(trace);
-    if (value_is_zero(&from)) value->tensor.data = NULL;
+    if (value_is_zero(trace, &from)) value->tensor.data = NULL;
     if (value->tensor.data && tensor_count(&value->tensor) > trace->budget->left)
         return FAIL_NODE(trace, "it repeats values that are not zero for each run, as a learnt "
                                 "initial state does; eddy's states start at zero");

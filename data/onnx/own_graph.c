@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { BATCH_AXIS, TIME_AXIS, FEATURE_AXIS };
+enum { MOST_GATHERED = 1 << 22 }; // each particle gets its own copy of the controls
 
 static const Dimension BATCH = {.name = "batch"}, TIME = {.name = "time"};
 
@@ -268,6 +269,9 @@ static bool check_model(const Model *model, Error *error) {
     if (model->schema.per_particle)
         return FAIL(error, "a per-particle model computes its particles' neighbourhoods, which has "
                            "no ONNX form; export it as C, or train with --layout flat");
+    if (model->linear.rows &&
+        schema_items(&model->schema) * schema_item_inputs(&model->schema) > MOST_GATHERED)
+        return FAIL(error, "it has too many particles and controls for ONNX; export it as C");
     for (const Layer *layer = network->layers; layer < network->layers + network->layer_count;
          layer++)
         if (layer->shape.recurrent && !recurrent_op(layer))

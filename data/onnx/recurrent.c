@@ -20,8 +20,8 @@ static const RecurrentOp *find_op(const Node *node) {
     return NULL;
 }
 
-static bool is_initial(const Value *state) {
-    return !state || (state->term ? state->term->kind == TERM_STATE : value_is_zero(state));
+static bool is_initial(const Trace *trace, const Value *state) {
+    return !state || (state->term ? state->term->kind == TERM_STATE : value_is_zero(trace, state));
 }
 
 // What the node asks for that eddy's cells lack, or NULL.
@@ -35,13 +35,15 @@ static const char *foreign_part(const Trace *trace) {
         return "it is a reset-before GRU (linear_before_reset = 0), which no weights turn into "
                "eddy's. If PyTorch wrote it, that is a fault of its exporter, and the graph does "
                "not compute your model: import the state_dict, or export with dynamo=False";
-    if (peepholes && !value_is_zero(peepholes)) return "it has peepholes, which eddy does not run";
+    if (peepholes && !value_is_zero(trace, peepholes))
+        return "it has peepholes, which eddy does not run";
     if (node_attribute(node, "clip") || node_integer(node, "input_forget", 0))
         return "eddy does not run clip or input_forget";
     if (!find_op(node)) return "eddy does not run its activations";
     if (trace_input(trace, IN_LENGTHS))
         return "it takes sequence_lens; export the model without pack_padded_sequence";
-    if (!is_initial(trace_input(trace, IN_HIDDEN)) || !is_initial(trace_input(trace, IN_MEMORY)))
+    if (!is_initial(trace, trace_input(trace, IN_HIDDEN)) ||
+        !is_initial(trace, trace_input(trace, IN_MEMORY)))
         return "its initial state is learnt or computed, and eddy's states start at zero";
     return NULL;
 }

@@ -90,7 +90,7 @@ static bool match_step(CellStep *step, Cursor hidden, bool swap) {
 // NULL stands for zeros.
 static bool same_values(Budget *budget, const double *a, const double *b, size_t count) {
     if (a == b) return true;
-    if (!budget_spend(budget, count / 16)) return false;
+    if (!budget_spend(budget, count / COMPARED_FOR_ONE)) return false;
     for (size_t i = 0; i < count; i++)
         if ((a ? a[i] : 0) != (b ? b[i] : 0)) return false;
     return true;

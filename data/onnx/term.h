@@ -45,7 +45,7 @@ typedef struct {
     Error *error;
 } Budget;
 
-enum { SPARE_NUMBERS = 4 << 20, NUMBERS_FOR_A_BYTE = 4 };
+enum { SPARE_NUMBERS = 4 << 20, NUMBERS_FOR_A_BYTE = 4, COMPARED_FOR_ONE = 16 };
 
 bool budget_spend(Budget *budget, size_t count);
 

@@ -119,8 +119,10 @@ bool value_from_proto(Trace *trace, Value *value, const Onnx__TensorProto *proto
     return data != NULL;
 }
 
-bool value_is_zero(const Value *value) {
-    for (size_t i = 0; value->tensor.data && i < tensor_count(&value->tensor); i++)
+bool value_is_zero(const Trace *trace, const Value *value) {
+    const size_t count = value->tensor.data ? tensor_count(&value->tensor) : 0;
+    if (!budget_spend(trace->budget, count / COMPARED_FOR_ONE)) return false;
+    for (size_t i = 0; i < count; i++)
         if (value_at(value, i) != 0) return false;
     return !value->term;
 }

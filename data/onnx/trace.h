@@ -67,7 +67,7 @@ static inline size_t value_last_size(const Value *value) {
 double *value_fill(Trace *trace, Value *value);
 
 bool value_from_proto(Trace *trace, Value *value, const Onnx__TensorProto *proto);
-bool value_is_zero(const Value *value);
+bool value_is_zero(const Trace *trace, const Value *value);
 
 // Whether two terms' values have the same axes in the same places.
 bool values_lie_alike(const Value *a, const Value *b);

@@ -37,7 +37,7 @@ static const struct {
     {"0,1,2\n4,5,6\n", "0 1 2", "4 5 6"},
     {"level\n1,5\n2,75\n", "level", "1.5, 2.75"},
     {"The lake in May\nlevel\n1\n\"\"\n\n2\n", "level", "1, nan, 2"},
-    {"level\ncm\n1\n2\n", "level", "1, 2"},
+    {"sep=;\nlevel\ncm\n1\n2\n", "level", "1, 2"},
     {"a;b\n1,250;2\n", "a b", "1.25 2"},
     {"a,b\nNA,1\n#N/A,nan\n,2\n3,NULL\n", "a b", "nan 1, nan nan, nan 2, 3 nan"},
     {"depth,2019,2020\n4,5,6\n2,8,9\n", "depth 2019 2020", "4 5 6, 2 8 9"},
