@@ -10,6 +10,7 @@ eddy_stream_options eddy_default_stream_options(void) {
 
 const char *stream_options_fault(const eddy_model *model, eddy_stream_options options) {
     const Schema *schema = &model->model.schema;
+    if (model->device) return "a stream on a GPU comes from eddy_stream_create";
     if (options.runs < 1 || options.runs > 1 << 24) return "a stream holds 1 to 16777216 runs";
     if (options.threads < 1 || options.threads > 1024) return "a stream uses 1 to 1024 threads";
     if (options.window < EDDY_MODEL_WINDOW || options.window > MAX_WINDOW)
