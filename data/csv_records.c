@@ -7,7 +7,12 @@
 #include <csv.h>
 #include <string.h>
 
-enum { LONGEST_QUOTE = 1 << 20, PARSER_BLOCK = 1 << 16, MOST_CELLS = 2 * MAX_COLUMNS };
+enum {
+    LONGEST_LINE = 16 << 20,
+    LONGEST_QUOTE = 1 << 20,
+    PARSER_BLOCK = 1 << 16,
+    MOST_CELLS = 2 * MAX_COLUMNS
+};
 
 struct RecordReader {
     Arena *arena;
@@ -141,6 +146,9 @@ static bool parse_record(RecordReader *reader, Range line, Error *error) {
     reader->text->size = reader->starts->size = reader->count = reader->filled = 0;
     reader->blank = true;
     reader->complete = false;
+    if (range_size(line) > LONGEST_LINE)
+        return FAIL(error, "%s, line %zu is over %d MB long; time must run down the rows",
+                    file->path, first_line, LONGEST_LINE >> 20);
     if (!memchr(file->bytes + line.begin, '"', range_size(line))) {
         split_plain_line(reader, line);
         return !reader->short_of_memory || fail_no_memory(reader, error);

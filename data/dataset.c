@@ -168,6 +168,10 @@ bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const 
             return false;
     }
     *data = (Dataset){.schema = *schema};
+    if (schema->dt == 0) {
+        data->schema.dt = request.expected.size;
+        data->schema.dt_unit = UNIT_NAMES[request.expected.unit];
+    }
     if (schema->per_particle) data->schema.particles = most_slots(tables, files->path_count);
     return gather_runs(data, arena, tables, files, error);
 }

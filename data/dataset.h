@@ -42,7 +42,7 @@ bool dataset_open(Dataset *data, Arena *arena, const DataFiles *files, const Col
 
 // Opens data for a model; the data set takes the model's schema. Columns are matched by name.
 // Refuses the other kind of data, another time step, and more real particles than a flat layout
-// holds. With a per-particle schema, `particles` becomes the files' own.
+// holds. With a per-particle schema, `particles` becomes the files' own; so does an unknown step.
 // Targets that a schema without feedback names, and the file lacks, read as gaps.
 bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const Schema *schema,
                      Error *error);

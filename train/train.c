@@ -293,7 +293,10 @@ static bool choose_recipe(Preparation *p) {
 static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
     TrainSettings *settings = &p->settings;
     if (job->initial) {
+        const Schema *schema = &p->split->training.data->schema;
         *file = *job->initial;
+        file->model.schema.dt = schema->dt; // an imported model has none yet
+        file->model.schema.dt_unit = schema->dt_unit;
         settings_adopt(settings, &file->model);
     }
     settings_apply_preset(settings);

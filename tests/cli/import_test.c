@@ -166,13 +166,14 @@ END_TEST
 
 START_TEST(an_imported_model_is_tuned_with_its_own_scaling) {
     link_golden("torch");
-    char *text = arena_printf(&arena, "c,b,a\n");
+    char *text = arena_printf(&arena, "time,c,b,a\n");
     for (int row = 0; row < 200; row++)
-        text = arena_printf(&arena, "%s%.4f,%.4f,%.4f\n", text, sin(row * 0.3), cos(row * 0.3),
-                            sin(row * 0.5));
+        text = arena_printf(&arena, "%s%d,%.4f,%.4f,%.4f\n", text, 2 * row, sin(row * 0.3),
+                            cos(row * 0.3), sin(row * 0.5));
     scratch_text("d.csv", text);
     eddy_ok("import in/norm.dynamo.onnx -o m.safetensors --targets a,b,c");
     eddy_ok("train d.csv --init m.safetensors -o n.safetensors --max-steps 200 --threads 1");
+    ck_assert_double_eq(json_at(eddy_json("info n.safetensors"), "dt"), 2);
     const float scaling[] = {1, 2, 2, 0.5F, 3, 3};
     assert_close("scaling", tensor_in("n.safetensors", "input.scaling", "[3, 2]"), scaling, 6,
                  1e-7);
