@@ -23,7 +23,7 @@ typedef struct {
     uint64_t seed;
     size_t threads;
     Isa isa;
-    const Device *device; // NULL for the CPU
+    const Device *device;           // NULL for the CPU
     const char *const *assignments; // NAME=VALUE, for the scene's solver
     size_t assignment_count;
     size_t clouds;
@@ -58,8 +58,8 @@ typedef struct {
     const char *name;
     const char *keys; // the scene's own, as lines for the overlay and the help
 
-    // At the fast quality its canvas has half the columns. That suits a landscape, which perspective
-    // stretches sideways.
+    // At the fast quality its canvas has half the columns. That suits a landscape, which
+    // perspective stretches sideways.
     bool narrow_canvas;
 
     // Sets the camera, sun and wind that the scene opens with. NULL on failure.
