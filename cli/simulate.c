@@ -6,6 +6,8 @@
 
 enum { AXES = 3, RUNS_FOR_A_THREAD = 4, MOST_BATCH_FLOATS = 8 << 20 };
 
+enum { MOST_THREAD_WORK = 1 << 28 }; // cell-steps in a batch, so that progress shows
+
 // A card takes about 200 bytes a cell, and is busy only with millions of them.
 enum { MOST_CARD_FLOATS = 64 << 20, MOST_CARD_CELLS = 8 << 20 };
 
@@ -43,8 +45,9 @@ static size_t batch_size(const Plan *plan) {
     const SceneSettings *settings = &plan->settings;
     const size_t run_floats =
         (settings->most_spheres * AXES + settings->scene->column_count) * plan->steps;
-    const size_t each_thread =
-        size_clamp(MOST_BATCH_FLOATS / machine->threads / run_floats, 1, RUNS_FOR_A_THREAD);
+    const size_t fitting = MOST_BATCH_FLOATS / machine->threads / run_floats;
+    const size_t brief = MOST_THREAD_WORK / settings->cells / plan->steps;
+    const size_t each_thread = size_clamp(size_min(fitting, brief), 1, RUNS_FOR_A_THREAD);
     const size_t on_card =
         size_min(MOST_CARD_FLOATS / run_floats, MOST_CARD_CELLS / settings->cells);
     return size_clamp(machine->device && !settings->scene->series ? on_card

@@ -28,7 +28,7 @@ static const SceneParameter parameters[PARAMETERS] = {
     [VISCOSITY] = {"viscosity", 1e-3, 1e-9, 0.1, false, "kinematic viscosity, in m^2/s"},
     [DIAMETER] = {"diameter", 20, 10, 200, true, "cells across the cylinder, a multiple of 10"},
     [LATTICE_SPEED] = {"lattice_speed", 0.05, 1e-4, 10, false,
-                       "cells a lattice step at 1 m/s, at most"},
+                       "most cells that air at 1 m/s crosses in a lattice step"},
     [COLLISION] = {"collision", COLLISION_CUMULANT, 0, COLLISION_KINDS - 1, true,
                    "0 for BGK, 1 for cumulants, 2 for those with an eddy viscosity"},
 };
@@ -42,8 +42,8 @@ static const double channel_length = 22, channel_height = 4.1;
 static const float cylinder[2] = {2, 2}, probes[PROBES][2] = {{4, 2.5F}, {6, 2.5F}, {10, 2.5F}};
 
 static const double diameter_metres = 0.1;
-static const double fastest_inflow =
-    0.12; // cells a step; beside the cylinder it is over twice this
+// In cells a step. Beside the cylinder, the air is over twice as fast.
+static const double fastest_inflow = 0.12;
 
 typedef struct {
     const SceneSettings *settings;
@@ -56,14 +56,14 @@ typedef struct {
     size_t run, step;
 } Wake;
 
-static double rows_cells_at_unit_speed(const SceneSettings *settings) {
+// In one row, at 1 m/s.
+static double cells_crossed(const SceneSettings *settings) {
     return settings->values[DT] * settings->values[DIAMETER] / diameter_metres;
 }
 
 static size_t substeps_of(const SceneSettings *settings) {
     const double rounding = 1 - 1e-9;
-    return (size_t)ceil(rounding * rows_cells_at_unit_speed(settings) /
-                        settings->values[LATTICE_SPEED]);
+    return (size_t)ceil(rounding * cells_crossed(settings) / settings->values[LATTICE_SPEED]);
 }
 
 static Box channel(const SceneSettings *settings) {
@@ -110,7 +110,7 @@ static void *create(Arena *arena, const SeriesSetup *setup, Error *error) {
     if (!arena_check(arena, error)) return NULL;
     *wake = (Wake){settings, setup->threads, .diameter = setting(settings, DIAMETER),
                    .substeps = substeps_of(settings)};
-    wake->scale = (float)(rows_cells_at_unit_speed(settings) / (double)wake->substeps);
+    wake->scale = (float)(cells_crossed(settings) / (double)wake->substeps);
     const LatticeOptions options = {.box = channel(settings),
                                     .collision = (CollisionKind)settings->values[COLLISION],
                                     .viscosity =
@@ -118,7 +118,8 @@ static void *create(Arena *arena, const SeriesSetup *setup, Error *error) {
                                         wake->diameter * wake->scale,
                                     .distance = cylinder_distance,
                                     .profile = inflow_profile,
-                                    .context = wake, .device = setup->device};
+                                    .context = wake,
+                                    .device = setup->device};
     wake->lattice = lattice_create(arena, &options, setup->isa, error);
     return wake->lattice ? wake : NULL;
 }
@@ -150,7 +151,8 @@ static Flow first_flow(const void *context, const float point[AXES]) {
 
 static bool advance(Wake *wake, size_t rows, Error *error) {
     const float drive = wake->scale * inflow_at(wake, wake->step);
-    if (!lattice_advance(wake->lattice, rows * wake->substeps, drive, wake->threads, error)) return false;
+    if (!lattice_advance(wake->lattice, rows * wake->substeps, drive, wake->threads, error))
+        return false;
     double force[AXES];
     lattice_force(wake->lattice, force);
     return isfinite(force[X]) ||
@@ -189,7 +191,8 @@ static void read_row(void *state, float *row) {
     *row = inflow_at(wake, wake->step + 1);
 }
 
-static const struct SeriesRules rules = {configure, create, start, step, read_row, .has_card_path = true};
+static const struct SeriesRules rules = {configure, create,   start,
+                                         step,      read_row, .has_card_path = true};
 
 const Scene wake_scene = {
     .name = "wake",

@@ -44,6 +44,20 @@ START_TEST(only_bgk_blows_up_at_low_viscosity) {
     ck_assert_double_eq_tol(shear_layer_energy(trial(COLLISION_SMAGORINSKY, 40), 1e6), 0.8, 0.2);
 }
 
+// The other two blow up in the lid's corners.
+START_TEST(an_eddy_viscosity_holds_a_cavity_with_hardly_any_viscosity) {
+    const LatticeOptions options = {
+        {{24, 24, 1}, {{{SIDE_WALL}, {SIDE_WALL}}, {{SIDE_WALL}, {SIDE_WALL, {0.1F}}}}},
+        COLLISION_SMAGORINSKY,
+        .viscosity = 1e-6F};
+    const Lattice *lattice = run(options, isa_best(), 3000, 1);
+    int cell[AXES] = {0};
+    do {
+        const Flow flow = lattice_flow(lattice, cell);
+        ck_assert_float_lt(hypotf(flow.velocity[X], flow.velocity[Y]), 0.1F);
+    } while (box_next_cell(&options.box, cell));
+}
+
 static float slab(const void *context, const float point[AXES]) {
     return *(const float *)context / 2 - fabsf(point[Y] - 8);
 }
@@ -149,6 +163,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, mass_is_kept_to_rounding, 0, COLLISION_KINDS);
     tcase_add_test(tests, the_cavity_at_re_100_is_within_three_percent);
     tcase_add_test(tests, only_bgk_blows_up_at_low_viscosity);
+    tcase_add_test(tests, an_eddy_viscosity_holds_a_cavity_with_hardly_any_viscosity);
     tcase_add_loop_test(tests, walls_between_cells_hold_back_the_whole_force, 0, 5);
     tcase_add_loop_test(tests, a_plug_flow_passes_slip_walls_and_leaves_no_pressure_behind, 0,
                         AXES);
