@@ -15,6 +15,8 @@ typedef struct {
                          Error *error);
     // Queues steps of dt. What OpenGL draws from the buffer afterwards shows their result.
     bool (*advance)(CardFlame *card, float dt, size_t steps, Error *error);
+    // Copies the flame's particles to the card again, as after flame_light.
+    bool (*send)(CardFlame *card, Error *error);
     // Waits, and copies the particles back into the flame.
     bool (*fetch)(CardFlame *card, Error *error);
 } FlameTable;

@@ -1,6 +1,7 @@
 // The flame's shape under a changing wind, as a series.
 #include "fluid/flame_scene.h"
 #include "fluid/flame.h"
+#include "fluid/flame_card.h"
 #include "fluid/series.h"
 #include "fluid/substeps.h"
 
@@ -68,6 +69,8 @@ typedef struct {
     SeriesSetup setup;
     Flame *flame;
     Breeze breeze;
+    const FlameTable *table;
+    CardFlame *card; // NULL on the CPU
 } State;
 
 static bool configure(SceneSettings *settings, Error *error) {
@@ -84,7 +87,10 @@ static void *create(Arena *arena, const SeriesSetup *setup, Error *error) {
     State *state = ARENA_NEW(arena, State);
     if (!arena_check(arena, error)) return NULL;
     *state = (State){*setup, flame};
-    return state;
+    if (!setup->device) return state;
+    state->table = device_table(setup->device, "eddy_cuda_flame", error);
+    if (state->table) state->card = state->table->create(arena, setup->device, flame, 0, error);
+    return state->card ? state : NULL;
 }
 
 static void blow(State *s) {
@@ -93,20 +99,21 @@ static void blow(State *s) {
 }
 
 static bool start(void *state, uint64_t seed, size_t run, Error *error) {
-    (void)error;
     State *s = state;
     s->breeze = flame_breeze(s->setup.settings, seed, run);
     blow(s);
     flame_light(s->flame, seed, run, s->setup.threads);
-    return true;
+    return !s->card || s->table->send(s->card, error);
 }
 
 static bool step(void *state, Error *error) {
-    (void)error;
     State *s = state;
     const float dt = s->setup.settings->dt;
     const size_t parts = steps_within(dt, FLAME_LONGEST_STEP);
-    for (size_t part = 0; part < parts; part++)
+    if (s->card && !(s->table->advance(s->card, dt / (float)parts, parts, error) &&
+                     s->table->fetch(s->card, error)))
+        return false;
+    for (size_t part = 0; !s->card && part < parts; part++)
         flame_advance(s->flame, dt / (float)parts, s->setup.threads);
     breeze_step(&s->breeze, s->setup.settings->dt);
     blow(s);
@@ -128,7 +135,8 @@ const Scene flame_scene = {
     .default_steps = 400,
     .parameters = parameters,
     .parameter_count = PARAMETERS,
-    .series = &(const struct SeriesRules){configure, create, start, step, read_row},
+    .series = &(const struct SeriesRules){configure, create, start, step, read_row,
+                                          .has_card_path = true},
     .columns = columns,
     .column_count = COUNT_OF(columns),
     .control_count = 2,

@@ -66,9 +66,14 @@ static bool advance(CardFlame *card, float dt, size_t steps, Error *error) {
     return give_back(card, error);
 }
 
+static bool send(CardFlame *card, Error *error) {
+    gpu_transfer(card->gpu, borrow(card), card->flame->particles.values, flame_bytes(card->flame));
+    return give_back(card, error);
+}
+
 static bool fetch(CardFlame *card, Error *error) {
     gpu_transfer(card->gpu, card->flame->particles.values, borrow(card), flame_bytes(card->flame));
     return give_back(card, error);
 }
 
-GPU_TABLE const FlameTable eddy_cuda_flame = {create, advance, fetch};
+GPU_TABLE const FlameTable eddy_cuda_flame = {create, advance, send, fetch};

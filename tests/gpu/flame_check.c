@@ -34,6 +34,21 @@ static bool particles_agree(const Flame *card, const Flame *cpu, Error *error) {
            FAIL(error, "%zu of %zu particles differ from the CPU's", strays, count);
 }
 
+// As `eddy simulate` makes it. Two runs, since each sends fresh particles to the card.
+static bool series_agrees(const Trial *trial) {
+    enum { RUNS = 2, ROWS = 5 };
+    SceneSettings settings;
+    if (!scene_configure(&settings, &flame_scene, NULL, 0, trial->error)) return false;
+    const Recording cpu = recording_create(trial->arena, &settings, RUNS, ROWS);
+    Recording card = recording_create(trial->arena, &settings, RUNS, ROWS);
+    card.device = trial->device;
+    return arena_check(trial->arena, trial->error) &&
+           scene_record(&settings, &cpu, trial->isa, 1, trial->error) &&
+           scene_record(&settings, &card, trial->isa, 1, trial->error) &&
+           device_agrees("series", card.series, cpu.series, flame_scene.column_count * RUNS * ROWS,
+                         2e-3, trial->error);
+}
+
 static bool compare(const Trial *trial) {
     const char *size = trial->quick ? "particles=3001" : "particles=100001";
     const FlameTable *table = device_table(trial->device, "eddy_cuda_flame", trial->error);
@@ -47,7 +62,8 @@ static bool compare(const Trial *trial) {
             flame_advance(cpu, dt, 1);
         if (!table->advance(card, dt, 6, trial->error)) return false;
     }
-    return table->fetch(card, trial->error) && particles_agree(copy, cpu, trial->error);
+    return table->fetch(card, trial->error) && particles_agree(copy, cpu, trial->error) &&
+           series_agrees(trial);
 }
 
 static bool time_steps(const Trial *trial) {
