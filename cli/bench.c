@@ -167,25 +167,61 @@ static void step_sky(void *sky) {
     team_run(((const Sky *)sky)->threads, step_share, sky);
 }
 
+static bool time_sky(const Bench *bench, const SceneSettings *settings, size_t count, Arena *arena,
+                     Timing *timing) {
+    const TrainSettings *s = &bench->options->train;
+    Sky sky = {ARENA_ARRAY(arena, count, Simulation *), count, s->threads};
+    if (!arena_check(arena, bench->error)) return false;
+    for (size_t i = 0; i < count; i++) {
+        sky.simulations[i] = simulation_create(arena, settings, s->isa, bench->error);
+        if (!sky.simulations[i]) return false;
+        simulation_start(sky.simulations[i], s->seed, i);
+    }
+    return time_calls(timing, step_sky, &sky, seconds_a_line(bench->options), bench->error);
+}
+
+typedef struct {
+    const Bench *bench;
+    const SceneSettings *settings;
+    Recording recording;
+    bool failed;
+} CardSky;
+
+static void record_card_sky(void *context) {
+    CardSky *sky = context;
+    sky->failed =
+        sky->failed || !scene_record(sky->settings, &sky->recording, sky->bench->options->train.isa,
+                                     1, sky->bench->error);
+}
+
+// A card records whole runs, so a step's time includes its share of their start.
+static bool time_card_sky(const Bench *bench, const SceneSettings *settings, size_t count,
+                          Arena *arena, Timing *timing) {
+    enum { STEPS = 200 };
+    CardSky sky = {bench, settings, recording_create(arena, settings, count, STEPS + 1)};
+    sky.recording.seed = bench->options->train.seed;
+    sky.recording.device = bench->options->train.device;
+    Timing runs;
+    if (!arena_check(arena, bench->error) ||
+        !time_calls(&runs, record_card_sky, &sky, seconds_a_line(bench->options), bench->error))
+        return false;
+    *timing =
+        (Timing){runs.mean / STEPS, runs.median / STEPS, runs.deviation / STEPS, runs.p99 / STEPS};
+    return !sky.failed;
+}
+
 // One step of each of several clouds, each in its own grid.
 static bool bench_solver(const Bench *bench, Arena *arena) {
     const Options *options = bench->options;
     const TrainSettings *s = &options->train;
-    if (s->device) return FAIL_WRONG_CALL(bench->error, "--work solver times the CPU");
     SceneSettings settings;
     if (!scene_configure(&settings, scene_find("cumulus", bench->error), options->assignments.items,
                          options->assignments.count, bench->error))
         return false;
     const size_t count = or_else(options->streams, s->threads);
-    Sky sky = {ARENA_ARRAY(arena, count, Simulation *), count, s->threads};
-    if (!arena_check(arena, bench->error)) return false;
-    for (size_t i = 0; i < count; i++) {
-        sky.simulations[i] = simulation_create(arena, &settings, s->isa, bench->error);
-        if (!sky.simulations[i]) return false;
-        simulation_start(sky.simulations[i], s->seed, i);
-    }
     Timing timing;
-    if (!time_calls(&timing, step_sky, &sky, seconds_a_line(options), bench->error)) return false;
+    if (!(s->device ? time_card_sky : time_sky)(bench, &settings, count, arena, &timing))
+        return false;
     add_line(bench, json_pack("{ss}", "work", "solver"), count, timing);
     const double rate = (double)(count * settings.cells) / timing.median;
     json_object_set_new(bench->report, "solver_million_cell_steps_per_second",
@@ -209,7 +245,7 @@ static bool fill_report(const Bench *bench, Arena *arena) {
     const char *only = options->train.cell;
     for (size_t i = 0; i < (only ? 1 : COUNT_OF(cells)); i++)
         if (!bench_cell(bench, only ? only : cells[i])) return false;
-    return !wants(options, "solver") || options->train.device || bench_solver(bench, arena);
+    return !wants(options, "solver") || bench_solver(bench, arena);
 }
 
 static bool run(const Options *options, Arena *arena, Error *error) {

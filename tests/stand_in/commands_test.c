@@ -88,8 +88,8 @@ START_TEST(compare_and_bench_use_the_card) {
     const char *const commands[] = {
         "compare d.safetensors -o table --preset paper --cells gru --layers 1 --hidden 8 --seeds 1 "
         "--epochs 1 --threads 1 --device cuda",
-        "bench --cell gru --layers 1 --hidden 8 --features 3 --seconds 0.01 --threads 1 --device "
-        "cuda"};
+        "bench --cell gru --layers 1 --hidden 8 --features 3 --set nx=8 --set ny=8 --set nz=8 "
+        "--seconds 0.01 --threads 1 --device cuda"};
     assert_needs_card(commands[_i]);
     assert_contains(eddy_ok(commands[_i]), "gru");
 }

@@ -30,6 +30,8 @@ static eddy_stream *golden_stream(const Golden *golden, size_t runs) {
     eddy_error failure;
     eddy_model *model = eddy_load(golden->path, load, &failure);
     ck_assert_msg(model && arena_adopt(&arena, model, free_model), "%s", failure.message);
+    ck_assert_uint_eq(eddy_stream_size(model, options),
+                      0); // in your own memory, it would be the CPU's
     eddy_stream *stream = eddy_stream_create(model, options, &failure);
     ck_assert_msg(stream && arena_adopt(&arena, stream, free_stream), "%s", failure.message);
     return stream;
