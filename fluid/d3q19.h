@@ -94,13 +94,15 @@ ALWAYS_INLINE void populations_of(const Moments *m, bool gaussian, vec f[DIRECTI
                    -(m->normal[X] + m->normal[Y] + m->normal[Z]));
 }
 
-// What a collision adds to the part that it keeps: its rate times the equilibrium, and Guo's force.
-ALWAYS_INLINE Moments gain_of(const Collision *c, const Moments *m, const vec u[AXES], vec rate) {
+// What BGK adds to the populations that it keeps: its rate times the equilibrium, and Guo's force.
+ALWAYS_INLINE Moments bgk_gain(const Collision *c, const Moments *m) {
+    const vec rate = vec_splat(c->rate);
     Moments gain;
-    vec push[AXES];
+    vec u[AXES], push[AXES];
     gain.density = rate * m->density;
     UNROLLED
     for (int a = 0; a < AXES; a++) {
+        u[a] = m->flow[a] + 0.5F * c->force[a];
         push[a] = (1 - 0.5F * rate) * c->force[a];
         gain.flow[a] = vec_fma(rate, u[a], push[a]);
     }
@@ -113,36 +115,53 @@ ALWAYS_INLINE Moments gain_of(const Collision *c, const Moments *m, const vec u[
     return gain;
 }
 
-// Shear relaxes at this rate, and compression at once, which damps sound.
-ALWAYS_INLINE Moments relaxed(const Collision *c, const Moments *m, const vec u[AXES], vec rate) {
-    Moments after = gain_of(c, m, u, rate);
-    vec compression = m->normal[X] + m->normal[Y] + m->normal[Z];
+// The stress in the frame that moves with the air, without its trace.
+typedef struct {
+    vec normal[AXES], shear[AXES];
+} Stress;
+
+ALWAYS_INLINE Stress stress_of(const Moments *m) {
+    Stress s;
+    UNROLLED
+    for (int a = 0; a < AXES; a++) {
+        s.normal[a] = vec_fma(-m->flow[a], m->flow[a], m->normal[a]);
+        s.shear[a] = vec_fma(-m->flow[a], m->flow[(a + 1) % AXES], m->shear[a]);
+    }
+    const vec trace = s.normal[X] + s.normal[Y] + s.normal[Z];
     UNROLLED
     for (int a = 0; a < AXES; a++)
-        compression = vec_fma(u[a], c->force[a] - u[a], compression);
-    after.density = m->density;
-    UNROLLED
-    for (int a = 0; a < AXES; a++) {
-        after.flow[a] = m->flow[a] + c->force[a];
-        after.normal[a] =
-            vec_fma(1 - rate, m->normal[a] - compression * (1.0F / 3), after.normal[a]);
-        after.shear[a] = vec_fma(1 - rate, m->shear[a], after.shear[a]);
-    }
-    return after;
+        s.normal[a] = vec_fma(vec_splat(-1.0F / 3), trace, s.normal[a]);
+    return s;
 }
 
-// Smagorinsky's model: the relaxation time grows with the stress that is not the equilibrium's.
-ALWAYS_INLINE vec turbulent_rate(const Collision *c, const Moments *m, const vec u[AXES]) {
+// Smagorinsky's model: the relaxation time grows with the stress.
+ALWAYS_INLINE vec turbulent_rate(const Collision *c, const Stress *s) {
     const float constant = 0.17F, factor = 4.5F * 1.41421356F * constant * constant;
-    vec squares[AXES];
+    vec normal = s->normal[X] * s->normal[X], shear = s->shear[X] * s->shear[X];
+    UNROLLED
+    for (int a = Y; a < AXES; a++) {
+        normal = vec_fma(s->normal[a], s->normal[a], normal);
+        shear = vec_fma(s->shear[a], s->shear[a], shear);
+    }
+    const vec size = vec_sqrt(vec_fma(vec_splat(2), shear, normal));
+    return 1 / vec_fma(vec_splat(factor * c->rate), size, vec_splat(1 / c->rate));
+}
+
+// Only the stress survives, in part. That its trace does not is what damps sound.
+ALWAYS_INLINE Moments relaxed(const Collision *c, bool turbulent, const Moments *m) {
+    const Stress stress = stress_of(m);
+    const vec kept = 1 - (turbulent ? turbulent_rate(c, &stress) : vec_splat(c->rate));
+    Moments after;
+    after.density = m->density;
+    UNROLLED
+    for (int a = 0; a < AXES; a++)
+        after.flow[a] = m->flow[a] + c->force[a];
     UNROLLED
     for (int a = 0; a < AXES; a++) {
-        const vec normal = vec_fma(-u[a], u[a], m->normal[a]);
-        const vec shear = vec_fma(-u[a], u[(a + 1) % AXES], m->shear[a]);
-        squares[a] = vec_fma(normal, normal, 2 * shear * shear);
+        after.normal[a] = vec_fma(kept, stress.normal[a], after.flow[a] * after.flow[a]);
+        after.shear[a] = vec_fma(kept, stress.shear[a], after.flow[a] * after.flow[(a + 1) % AXES]);
     }
-    return 1 / vec_fma(vec_splat(factor * c->rate), vec_sqrt(squares[X] + squares[Y] + squares[Z]),
-                       vec_splat(1 / c->rate));
+    return after;
 }
 
 // A collision has three stages. It works on the cells of one vector, whose populations lie at
@@ -156,12 +175,7 @@ ALWAYS_INLINE Moments read_cells(const Slots *slots, const float *cell) {
 }
 
 ALWAYS_INLINE Moments collide_moments(const Collision *c, CollisionKind kind, const Moments *m) {
-    vec u[AXES];
-    UNROLLED
-    for (int a = 0; a < AXES; a++)
-        u[a] = m->flow[a] + 0.5F * c->force[a];
-    const vec rate = kind == COLLISION_SMAGORINSKY ? turbulent_rate(c, m, u) : vec_splat(c->rate);
-    return kind == COLLISION_BGK ? gain_of(c, m, u, rate) : relaxed(c, m, u, rate);
+    return kind == COLLISION_BGK ? bgk_gain(c, m) : relaxed(c, kind == COLLISION_SMAGORINSKY, m);
 }
 
 // Each result takes the place of the opposite population, which streams it.
