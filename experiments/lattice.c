@@ -12,7 +12,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIDE = 256, BYTES_AN_UPDATE = 153, TRIES = 5, STEPS = 4, YARDSTICK_FLOATS = 1 << 28 };
+enum {
+    SIDE = 256,
+    BYTES_AN_UPDATE = 153,
+    TRIES = 5,
+    STEPS = 2,
+    PASSES = 2,
+    YARDSTICK_FLOATS = 1 << 28
+};
 
 static const char *const collision_names[COLLISION_KINDS] = {"BGK", "cumulant", "Smagorinsky"};
 
@@ -68,9 +75,11 @@ static double rewriting_bandwidth(float *values, Trial trial) {
     double best = 0;
     for (size_t streams = 1; streams <= 16; streams *= 4) {
         const double started = clock_seconds();
-        team_run(trial.threads, rewrite_share,
-                 &(Yardstick){stencil_kernels(trial.isa), values, streams});
-        best = fmax(best, 2.0 * sizeof(float) * YARDSTICK_FLOATS / (clock_seconds() - started));
+        for (int pass = 0; pass < PASSES; pass++)
+            team_run(trial.threads, rewrite_share,
+                     &(Yardstick){stencil_kernels(trial.isa), values, streams});
+        best = fmax(best,
+                    2.0 * PASSES * sizeof(float) * YARDSTICK_FLOATS / (clock_seconds() - started));
     }
     return best;
 }
@@ -81,7 +90,7 @@ static float ball(const void *context, const float point[AXES]) {
     return sqrtf(x * x + y * y + z * z) - SIDE / 16.0F;
 }
 
-// The lattice and the yardstick take turns, and each has its best time.
+// The lattice and the yardstick take turns, moving about as many bytes, and each has its best time.
 static bool time_lattice(Lattice *lattice, float *values, Trial trial) {
     const double cells = pow(SIDE, 3);
     double updates = 0, bandwidth = 0;

@@ -8,6 +8,7 @@ enum {
     MOST_CELLS = 1 << 30,
     MARGIN = 2 * WIDEST_VEC, // floats around each array, for the vectors at a sweep's ends
     PAGE_FLOATS = 1024,
+    CELLS_AT_A_TIME = 2048,   // their populations fit the second-level cache
     STAGGER = 3 * WIDEST_VEC, // from array to array within a page, so they share no cache set
 };
 
@@ -66,7 +67,8 @@ Lattice *lattice_create(Arena *arena, const LatticeOptions *options, Isa isa, Er
     if (lattice->data) lattice_link(lattice, arena, options);
     if (!arena_check(arena, error)) return NULL;
     lattice_reset(lattice, at_rest, NULL, 1);
-    return !options->device || lattice_move_to_card(lattice, arena, options, isa, error) ? lattice : NULL;
+    return !options->device || lattice_move_to_card(lattice, arena, options, isa, error) ? lattice
+                                                                                         : NULL;
 }
 
 static float *population(const Lattice *lattice, int direction, ptrdiff_t index) {
@@ -107,21 +109,63 @@ typedef struct {
     float drive;
 } Advance;
 
+// The first of the near links that must wait for this cell, or a later one, to collide.
+static size_t link_waiting_for(const Lattice *lattice, size_t cell) {
+    Range left = {lattice->far_links, lattice->link_count};
+    while (left.begin < left.end) {
+        const size_t middle = left.begin + range_size(left) / 2;
+        if (lattice->links[middle].last_cell < cell)
+            left.begin = middle + 1;
+        else
+            left.end = middle;
+    }
+    return left.begin;
+}
+
+// One thread's work in each step.
+typedef struct {
+    Range cells;
+    Range inner_links;           // need only these cells, so they follow them while in the cache
+    Range edge_links, far_links; // wait for the other threads
+} Share;
+
+static Share share_of(const Lattice *lattice, Team team) {
+    const Range vectors = team_share(team, range_size(lattice->swept) / WIDEST_VEC);
+    const size_t begin = lattice->swept.begin + vectors.begin * WIDEST_VEC;
+    const size_t end = lattice->swept.begin + vectors.end * WIDEST_VEC;
+    const size_t inner = link_waiting_for(lattice, size_min(begin + lattice_reach(lattice), end));
+    return (Share){{begin, end},
+                   {inner, link_waiting_for(lattice, end)},
+                   {link_waiting_for(lattice, begin), inner},
+                   team_share(team, lattice->far_links)};
+}
+
+static void apply_links(const Lattice *lattice, Range links, const Slots *slots, float drive) {
+    lattice->kernels->apply_links(lattice->links + links.begin, range_size(links), slots, drive,
+                                  lattice->data);
+}
+
 static void advance_share(void *context, Team team) {
     const Advance *job = context;
     const Lattice *lattice = job->lattice;
-    const Range vectors = team_share(team, range_size(lattice->swept) / WIDEST_VEC);
-    const Range cells = {lattice->swept.begin + vectors.begin * WIDEST_VEC,
-                         lattice->swept.begin + vectors.end * WIDEST_VEC};
-    const Range links = team_share(team, lattice->link_count);
+    const Share share = share_of(lattice, team);
     for (size_t step = 0; step < job->steps; step++) {
         const size_t parity = (lattice->steps + step) % 2;
+        const Slots *now = &lattice->slots[parity], *next = &lattice->slots[!parity];
         const float drive = lattice_drive_at(lattice, job->drive, step + 1, job->steps);
-        lattice->kernels->collide(&lattice->collision, &lattice->slots[parity], lattice->data,
-                                  cells);
+        Range cells = {0, share.cells.begin}, links = {0, share.inner_links.begin};
+        while (cells.end < share.cells.end) {
+            cells = (Range){cells.end, size_min(cells.end + CELLS_AT_A_TIME, share.cells.end)};
+            lattice->kernels->collide(&lattice->collision, now, lattice->data, cells);
+            links.begin = links.end;
+            while (links.end < share.inner_links.end &&
+                   lattice->links[links.end].last_cell < cells.end)
+                links.end++;
+            apply_links(lattice, links, next, drive);
+        }
         team_wait(team);
-        lattice->kernels->apply_links(lattice->links + links.begin, range_size(links),
-                                      &lattice->slots[!parity], drive, lattice->data);
+        apply_links(lattice, share.edge_links, next, drive);
+        apply_links(lattice, share.far_links, next, drive);
         team_wait(team);
     }
 }

@@ -15,7 +15,8 @@ static const float *flows_after(Arena *arena, LatticeOptions options, const Devi
     Flow *flows = ARENA_ARRAY(arena, cells, Flow), *next = flows;
     Lattice *lattice = lattice_create(arena, &options, isa, error);
     if (!lattice || (device && !attach(lattice, arena, device, error)) ||
-        !lattice_advance(lattice, steps, 1.5F, 1, error) || !lattice_advance(lattice, steps, 0.5F, 1, error))
+        !lattice_advance(lattice, steps, 1.5F, 1, error) ||
+        !lattice_advance(lattice, steps, 0.5F, 1, error))
         return NULL;
     int cell[AXES] = {0};
     do
@@ -30,18 +31,21 @@ bool lattice_card_agrees(const LatticeOptions *options, size_t steps, Isa isa, E
     Arena arena = {0};
     const float *card = flows_after(&arena, *options, options->device, steps, cells, isa, error);
     const float *cpu = card ? flows_after(&arena, *options, NULL, steps, cells, isa, error) : NULL;
-    const bool agrees = cpu && device_agrees("the lattice's flow", card, cpu, cells * FLOW_FLOATS, 1e-4, error);
+    const bool agrees =
+        cpu && device_agrees("the lattice's flow", card, cpu, cells * FLOW_FLOATS, 1e-4, error);
     arena_free(&arena);
     return agrees;
 }
 
 bool lattice_move_to_card(Lattice *lattice, Arena *arena, const LatticeOptions *options, Isa isa,
                           Error *error) {
-    const LatticeOptions tiny = {
-        .box = {{5, 4, 3}, {[X] = {{SIDE_INFLOW, {0.05F, 0.01F}}, {SIDE_OPEN}}, [Y] = {{SIDE_WALL}, {SIDE_SLIP}}}},
-        .collision = options->collision,
-        .viscosity = 0.02F,
-        .force = {1e-4F, 2e-4F, 1e-3F},
-        .device = options->device};
-    return lattice_card_agrees(&tiny, CHECKED_STEPS, isa, error) && attach(lattice, arena, options->device, error);
+    const LatticeOptions tiny = {.box = {{5, 4, 3},
+                                         {[X] = {{SIDE_INFLOW, {0.05F, 0.01F}}, {SIDE_OPEN}},
+                                          [Y] = {{SIDE_WALL}, {SIDE_SLIP}}}},
+                                 .collision = options->collision,
+                                 .viscosity = 0.02F,
+                                 .force = {1e-4F, 2e-4F, 1e-3F},
+                                 .device = options->device};
+    return lattice_card_agrees(&tiny, CHECKED_STEPS, isa, error) &&
+           attach(lattice, arena, options->device, error);
 }

@@ -1,7 +1,7 @@
 // Turns a lattice's sides and obstacles into links.
 #include "fluid/lattice_parts.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 typedef struct {
     Lattice *lattice;
@@ -156,6 +156,38 @@ static void add_links(Builder *b) {
     } while (box_next_cell(&b->lattice->box, cell));
 }
 
+static uint32_t last_cell_if_near(const Builder *b, const Link *link) {
+    size_t first = SIZE_MAX, last = 0;
+    for (int end = 0; end < 3; end++) {
+        const size_t cell = (size_t)(link->cell[end] - b->hops[link->direction[end]]);
+        first = size_min(first, cell);
+        last = size_max(last, cell);
+    }
+    const Range swept = b->lattice->swept;
+    return last - first <= lattice_reach(b->lattice) && last >= swept.begin && last < swept.end
+               ? (uint32_t)last
+               : 0;
+}
+
+// Far links keep the order of their cells.
+static int compare_links(const void *left, const void *right) {
+    const Link *a = left, *b = right;
+    const uint64_t a_key = (uint64_t)a->last_cell << 32 | a->cell[0],
+                   b_key = (uint64_t)b->last_cell << 32 | b->cell[0];
+    return (a_key > b_key) - (a_key < b_key);
+}
+
+static void order_side_links(const Builder *b) {
+    Lattice *lattice = b->lattice;
+    Link *sides = lattice->links + lattice->obstacle_links;
+    lattice->far_links = lattice->obstacle_links;
+    for (size_t i = 0; i < b->side_links; i++) {
+        sides[i].last_cell = last_cell_if_near(b, &sides[i]);
+        lattice->far_links += sides[i].last_cell == 0;
+    }
+    qsort(sides, b->side_links, sizeof *sides, compare_links);
+}
+
 void lattice_link(Lattice *lattice, Arena *arena, const LatticeOptions *options) {
     Builder b = {lattice, options};
     for (int direction = 0; direction < DIRECTIONS; direction++)
@@ -172,5 +204,7 @@ void lattice_link(Lattice *lattice, Arena *arena, const LatticeOptions *options)
     lattice->obstacle_links = b.obstacle_links;
     lattice->link_count = b.obstacle_links + b.side_links;
     lattice->links = ARENA_ARRAY(arena, lattice->link_count, Link);
-    if (lattice->links) add_links(&b);
+    if (!lattice->links) return;
+    add_links(&b);
+    order_side_links(&b);
 }

@@ -42,6 +42,7 @@ typedef struct {
     uint32_t cell[3];
     uint8_t direction[3];
     float weight[2], push;
+    uint32_t last_cell; // the last whose collision touches one of the three; 0 for a far link
 } Link;
 
 ALWAYS_INLINE float *link_end(const Link *link, int end, const Slots *slots, float *data) {
@@ -66,8 +67,9 @@ struct Lattice {
     size_t floats;  // in `data`
     Slots slots[2]; // after an even and an odd number of steps
     bool *is_air;   // by index
-    Link *links;    // those of obstacles first
-    size_t link_count, obstacle_links;
+    // First the far links, which open with those of obstacles. Then the near ones, by `last_cell`.
+    Link *links;
+    size_t obstacle_links, far_links, link_count;
     size_t steps;
     float drive;
     const struct LatticeTable *table; // of the card, or NULL
@@ -81,6 +83,11 @@ static inline ptrdiff_t lattice_hop(const Lattice *lattice, int direction) {
     for (int axis = 0; axis < AXES; axis++)
         hop += direction_step(direction, axis) * lattice->stride[axis];
     return hop;
+}
+
+// The cells whose collisions a near link waits for lie at most this far apart.
+static inline size_t lattice_reach(const Lattice *lattice) {
+    return 2 * (size_t)lattice->origin;
 }
 
 static inline ptrdiff_t lattice_index(const Lattice *lattice, const int cell[AXES]) {
@@ -119,13 +126,16 @@ extern const LatticeKernels ISA_VARIANTS(lattice_kernels);
 
 // The table "eddy_cuda_lattice".
 typedef struct LatticeTable {
-    struct CardLattice *(*create)(Arena *arena, const Device *device, const Lattice *lattice, Error *error);
+    struct CardLattice *(*create)(Arena *arena, const Device *device, const Lattice *lattice,
+                                  Error *error);
     // Starts from the lattice's populations, and leaves the results there.
-    bool (*advance)(struct CardLattice *card, const Lattice *lattice, size_t steps, float drive, Error *error);
+    bool (*advance)(struct CardLattice *card, const Lattice *lattice, size_t steps, float drive,
+                    Error *error);
 } LatticeTable;
 
 // Makes the lattice advance on the options' card, once a tiny one there has agreed with the CPU.
-bool lattice_move_to_card(Lattice *lattice, Arena *arena, const LatticeOptions *options, Isa isa, Error *error);
+bool lattice_move_to_card(Lattice *lattice, Arena *arena, const LatticeOptions *options, Isa isa,
+                          Error *error);
 
 // Whether the options' card and the CPU give the same flow after two advances of `steps`.
 bool lattice_card_agrees(const LatticeOptions *options, size_t steps, Isa isa, Error *error);

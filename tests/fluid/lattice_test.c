@@ -106,11 +106,11 @@ static float ball(const void *context, const float point[AXES]) {
     return hypotf(hypotf(point[X] - 5, point[Y] - 2.7F), point[Z] - 1) - 1.8F;
 }
 
-enum { TUNNEL_VALUES = 13 * 7 * 5 * (AXES + 1) };
+enum { TUNNEL_VALUES = 13 * 7 * 33 * (AXES + 1) };
 
 static const float *tunnel(CollisionKind collision, Isa isa, size_t threads) {
     const LatticeOptions options = {
-        {{13, 7, 5},
+        {{13, 7, 33},
          {[X] = {{SIDE_INFLOW, {0.05F}}, {SIDE_OPEN}}, [Y] = {{SIDE_WALL}, {SIDE_SLIP}}}},
         collision,
         .viscosity = 0.03F,
