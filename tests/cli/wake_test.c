@@ -1,7 +1,5 @@
 #include "tests/cli/shell.h"
 
-#include <string.h>
-
 enum { RUNS = 2, STEPS = 40, COLUMNS = 9 };
 
 static void simulate(const char *file, int runs, int threads) {
@@ -27,7 +25,7 @@ START_TEST(a_run_is_the_same_in_any_format_and_on_any_threads) {
     size_t size;
     const char *lone = read_whole_file(scratch_path("lone.npy"), &size);
     const size_t bytes = sizeof(float[STEPS][COLUMNS]);
-    ck_assert(memcmp(lone + size - bytes, series, bytes) == 0);
+    ck_assert_mem_eq(lone + size - bytes, series, bytes);
     ck_assert(series[COLUMNS - 1] != series[STEPS * COLUMNS - 1]); // the inflow has changed
     ck_assert_int_eq(eddy("simulate wake -o d.txt").status, 2);
 }
