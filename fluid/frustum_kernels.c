@@ -86,16 +86,23 @@ static void survey_ground(const FrustumAir *air, int slice) {
         bool airborne = false;
         for (int y = 0; y < frustum.cells[Y]; y++) {
             const Cells cells = cells_at(&frustum, x, y, slice);
-            vec point[AXES], normal[AXES] = {0}, solid = {0};
+            vec point[AXES], normal[AXES], facing[AXES] = {0}, solid = {0};
             if (!airborne) {
                 locate(&frustum.pose, cells, depth, frustum.pose.eye, point);
                 const vec buried = hills_at(&woodland, point[X], point[Z], normal) - point[Y];
-                solid = vec_sqrt(vec_clamp(buried * (1 / size) + 0.5F, 0, 1));
+                // A normal transforms as a gradient does.
+                facing[X] = along(normal, frustum.pose.right);
+                facing[Y] = along(normal, frustum.pose.up);
+                facing[Z] = along(normal, frustum.pose.ahead) + cells.xi * facing[X] +
+                            cells.eta * facing[Y];
+                const vec square =
+                    facing[X] * facing[X] + facing[Y] * facing[Y] + facing[Z] * facing[Z];
+                solid = vec_sqrt(vec_clamp(buried * (1 / size) + 0.5F, 0, 1) / square);
                 // So are the cells above, if the column climbs faster than any hill.
                 airborne = vec_largest(buried) < -2 * size && frustum.pose.up.y > 0.7F;
             }
             for (int axis = 0; axis < AXES; axis++)
-                vec_store(air->work->ground[axis] + cells.index, normal[axis] * solid);
+                vec_store(air->work->ground[axis] + cells.index, facing[axis] * solid);
         }
     }
 }
@@ -179,10 +186,16 @@ static void resample(const FrustumAir *air, const Pose *pose_before, int slice) 
     }
 }
 
-// Air slides along the ground, and foliage slows it.
-ALWAYS_INLINE void meet_obstacles(const struct FrustumWork *work, Vector ambient, size_t index,
-                                  vec deviation[AXES]) {
-    const float wind[AXES] = {ambient.x, ambient.y, ambient.z};
+ALWAYS_INLINE void to_lattice(const Pose *pose, Cells cells, const vec world[AXES], vec a[AXES]) {
+    a[Z] = along(world, pose->ahead);
+    a[X] = along(world, pose->right) - cells.xi * a[Z];
+    a[Y] = along(world, pose->up) - cells.eta * a[Z];
+}
+
+// Air slides along the ground, and foliage slows it. This is done along the lattice's own skewed
+// axes: a projection that is square in the world would feed the lattice energy.
+ALWAYS_INLINE void meet_obstacles(const struct FrustumWork *work, const vec wind[AXES],
+                                  size_t index, vec deviation[AXES]) {
     const vec loss = vec_load(work->foliage + index);
     vec normal[AXES], inwards = {0};
     for (int axis = 0; axis < AXES; axis++) {
@@ -209,7 +222,8 @@ ALWAYS_INLINE vec sponge(const struct FrustumWork *work, int x, int y, int slice
 static void collide(const FrustumAir *air, int slice) {
     const Frustum frustum = air->frustum;
     const struct FrustumWork work = *air->work;
-    const Vector wind = air->wind;
+    const vec ambient[AXES] = {vec_splat(air->wind.x), vec_splat(air->wind.y),
+                               vec_splat(air->wind.z)};
     const float depth = frustum_depth(&frustum, (float)slice), remains = 1 - 1 / relaxation_time;
     // Sound that goes deeper spreads out. That trades density for momentum, with no gain of energy.
     const float sound = sqrtf(1.0F / 3), angle = sound * frustum.spacing;
@@ -217,16 +231,18 @@ static void collide(const FrustumAir *air, int slice) {
     for (int y = 0; y < frustum.cells[Y]; y++)
         for (int x = 0; x < frustum.cells[X]; x += VEC_LANES) {
             const Cells cells = cells_at(&frustum, x, y, slice);
-            Stirs flow = stirs_load(work.carried + cells.index);
-            meet_obstacles(&work, wind, cells.index, flow.part);
-            const vec away = along(flow.part, frustum.pose.ahead),
-                      pressure = flow.part[STIR_PRESSURE];
+            const Stirs flow = stirs_load(work.carried + cells.index);
+            const vec pressure = flow.part[STIR_PRESSURE];
+            vec a[AXES], wind[AXES];
+            to_lattice(&frustum.pose, cells, flow.part, a);
+            to_lattice(&frustum.pose, cells, ambient, wind);
+            meet_obstacles(&work, wind, cells.index, a);
             const vec kept = sponge(&work, x, y, slice);
             Moments m = moments_at(work.populations, cells.index);
-            m.flow[X] = kept * depth * (along(flow.part, frustum.pose.right) - cells.xi * away);
-            m.flow[Y] = kept * depth * (along(flow.part, frustum.pose.up) - cells.eta * away);
-            m.flow[Z] = kept * (stays * away + trades * sound * pressure);
-            m.density = kept * (stays * pressure - trades / sound * away);
+            m.flow[X] = kept * depth * a[X];
+            m.flow[Y] = kept * depth * a[Y];
+            m.flow[Z] = kept * (stays * a[Z] + trades * sound * pressure);
+            m.density = kept * (stays * pressure - trades / sound * a[Z]);
             for (int axis = 0; axis < AXES; axis++) {
                 m.normal[axis] *= kept * remains;
                 m.shear[axis] *= kept * remains;

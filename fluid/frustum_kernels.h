@@ -23,7 +23,7 @@ struct FrustumWork {
     float *stores[DIRECTIONS];      // twice as long as the grid
     Stir *flow;                     // the state between steps
     Stir *carried;                  // the same, where the wind and the camera have taken it
-    float *ground[AXES];            // the ground's normal, fading to nothing just above it
+    float *ground[AXES];            // its normal in the lattice, fading to nothing above it
     float *foliage;                 // the share of its velocity that air loses in a step
     float *kept[AXES];              // by cell along each axis: the sponge at the sides
     Ball *crowns;

@@ -113,7 +113,7 @@ static bool fly(FrustumAir *air, Error *error) {
     const float worst = fly_at_random(air, 100000, team_default_size());
     printf("%8.2f m/s  the largest deviation in 100,000 steps, with winds and gusts up to %g m/s\n",
            worst, FLIGHT_FASTEST_AIR);
-    return worst < 3 * FLIGHT_FASTEST_AIR || FAIL(error, "the air is not bounded");
+    return worst < 2 * FLIGHT_FASTEST_AIR || FAIL(error, "the air is not bounded");
 }
 
 static bool run(const char *part, Arena *arena, Error *error) {

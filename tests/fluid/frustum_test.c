@@ -168,11 +168,20 @@ START_TEST(instruction_sets_agree_and_threads_change_nothing) {
 }
 END_TEST
 
+// In the grid's lowest rows the cells are most skewed, and a careless wall drives a jet there.
+START_TEST(the_ground_close_by_does_not_speed_the_air_up) {
+    const FrustumAirOptions options = {
+        {0.95F, 0.58F, 3, 20, 32}, 1.0F / 60, woodland_generate(&arena, 0)};
+    ck_assert_float_lt(fly_at_random(frustum_air_create(&arena, &options, isa_best()), 270, 1),
+                       FLIGHT_FASTEST_AIR);
+}
+END_TEST
+
 // The benchmark flies 100,000 steps.
 START_TEST(random_flight_stays_bounded) {
     const float worst =
-        fly_at_random(create(16, woodland_generate(&arena, 0), isa_best()), 3000, 1);
-    ck_assert(worst > 1 && worst < 3 * FLIGHT_FASTEST_AIR);
+        fly_at_random(create(16, woodland_generate(&arena, 0), isa_best()), 2000, 1);
+    ck_assert(worst > 1 && worst < 2 * FLIGHT_FASTEST_AIR);
 }
 END_TEST
 
@@ -185,5 +194,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, air_climbs_a_hill_and_comes_down_behind_it);
     tcase_add_test(tests, air_parts_around_a_tree_and_is_slow_behind_it);
     add_test_for_each_isa(tests, instruction_sets_agree_and_threads_change_nothing);
+    tcase_add_test(tests, the_ground_close_by_does_not_speed_the_air_up);
     tcase_add_test(tests, random_flight_stays_bounded);
 }
