@@ -22,7 +22,7 @@ static bool has_mpi(void) {
 
 // On this machine alone. Open MPI does not free all that it allocates.
 static pid_t start_ranks(int count, const char *arguments) {
-    return eddy_start(arena_printf(&arena,
+    return start_eddy(arena_printf(&arena,
                                    "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca "
                                    "btl self,vader --mca mpi_yield_when_idle 1 "
                                    "-x ASAN_OPTIONS=detect_leaks=0 -n %d",
@@ -31,7 +31,7 @@ static pid_t start_ranks(int count, const char *arguments) {
 }
 
 static const char *ranks_ok(int count, const char *arguments) {
-    const Outcome outcome = eddy_wait(start_ranks(count, arguments));
+    const Outcome outcome = wait_for_eddy(start_ranks(count, arguments));
     ck_assert_msg(outcome.status == 0, "%d ranks, %s: %.1500s", count, arguments, outcome.err);
     return outcome.out;
 }
@@ -86,7 +86,7 @@ START_TEST(a_rank_that_dies_ends_the_job_which_can_be_resumed) {
     const pid_t rank = (pid_t)strtol(line, NULL, 10);
     ck_assert_int_gt(rank, 0);
     kill(rank, SIGKILL);
-    ck_assert_int_ne(eddy_wait(job).status, 0);
+    ck_assert_int_ne(wait_for_eddy(job).status, 0);
     ck_assert(exists("m.safetensors.checkpoint"));
     ranks_ok(2, train(0, "--epochs 150 -o m.safetensors --resume"));
     ck_assert(same_bytes("m.safetensors", "unbroken.safetensors"));
@@ -103,15 +103,15 @@ START_TEST(compare_shares_out_the_same_trainings) {
 END_TEST
 
 START_TEST(a_fault_that_all_ranks_meet_is_told_once) {
-    const Outcome outcome = eddy_wait(start_ranks(2, "train absent.csv -o m.safetensors"));
+    const Outcome outcome = wait_for_eddy(start_ranks(2, "train absent.csv -o m.safetensors"));
     ck_assert_int_eq(outcome.status, 1);
     ck_assert_uint_eq(occurrences(outcome.err, "absent.csv: cannot be read"), 1);
 }
 END_TEST
 
 START_TEST(ranks_without_the_library_are_refused) {
-    const Outcome outcome = eddy_wait(
-        eddy_start("env OMPI_COMM_WORLD_SIZE=2", "simulate cumulus -o clouds.safetensors"));
+    const Outcome outcome = wait_for_eddy(
+        start_eddy("env OMPI_COMM_WORLD_SIZE=2", "simulate cumulus -o clouds.safetensors"));
     ck_assert_int_eq(outcome.status, 1);
     assert_contains(outcome.err, "built with Open MPI");
 }

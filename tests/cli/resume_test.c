@@ -55,10 +55,10 @@ static void assert_files_load(void) {
 
 static void interrupt(int signal, const char *more) {
     const pid_t child =
-        eddy_start("", train(0, arena_printf(&arena, "%s --checkpoint-every 0", more)));
+        start_eddy("", train(0, arena_printf(&arena, "%s --checkpoint-every 0", more)));
     wait_for_file("m.safetensors.checkpoint");
     kill(child, signal);
-    const Outcome outcome = eddy_wait(child);
+    const Outcome outcome = wait_for_eddy(child);
     ck_assert_int_eq(outcome.status, 1);
     assert_contains(outcome.err, "add --resume");
 }
@@ -75,10 +75,10 @@ START_TEST(a_training_killed_again_and_again_ends_with_the_same_bits) {
     size_t kills = 0, with_checkpoint = 0;
     double longest = 3 * start_up;
     for (size_t i = 0; kills < divide_up(KILLS, COUNT_OF(RECIPES)); i++) {
-        const pid_t child = eddy_start("", command);
+        const pid_t child = start_eddy("", command);
         usleep((useconds_t)(1e6 * longest * (0.3 + 0.7 * random_uniform(key, i))));
         kill(child, SIGKILL);
-        const Outcome outcome = eddy_wait(child);
+        const Outcome outcome = wait_for_eddy(child);
         ck_assert_msg(outcome.status == -SIGKILL || outcome.status == 0, "%s", outcome.err);
         assert_files_load();
         const bool kept = exists("m.safetensors.checkpoint");
@@ -129,8 +129,8 @@ END_TEST
 START_TEST(too_little_room_is_found_before_training) {
     make_data(0);
     scratch_text("m.safetensors", "old");
-    const pid_t child = eddy_start("prlimit --fsize=20000", train(0, "--epochs 1000000"));
-    const Outcome outcome = eddy_wait(child);
+    const pid_t child = start_eddy("prlimit --fsize=20000", train(0, "--epochs 1000000"));
+    const Outcome outcome = wait_for_eddy(child);
     ck_assert_int_eq(outcome.status, 1);
     assert_contains(outcome.err, "cannot be written");
     ck_assert_str_eq(read_whole_file(scratch_path("m.safetensors"), NULL), "old");

@@ -10,7 +10,7 @@
 
 enum { MOST_ARGUMENTS = 64 };
 
-pid_t eddy_start(const char *launcher, const char *arguments) {
+pid_t start_eddy(const char *launcher, const char *arguments) {
     char *program = getenv("EDDY");
     const char *folder = scratch_path(".");
     ck_assert_msg(program, "EDDY is not set");
@@ -30,7 +30,7 @@ pid_t eddy_start(const char *launcher, const char *arguments) {
     return child;
 }
 
-Outcome eddy_wait(pid_t child) {
+Outcome wait_for_eddy(pid_t child) {
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     if (!WIFEXITED(status)) return (Outcome){-WTERMSIG(status), "", ""};
@@ -39,7 +39,7 @@ Outcome eddy_wait(pid_t child) {
 }
 
 Outcome eddy(const char *arguments) {
-    const Outcome outcome = eddy_wait(eddy_start("", arguments));
+    const Outcome outcome = wait_for_eddy(start_eddy("", arguments));
     ck_assert_msg(outcome.status >= 0, "eddy %s crashed", arguments);
     return outcome;
 }

@@ -17,8 +17,8 @@ Outcome eddy(const char *arguments);
 
 // The same in two halves. `launcher` is a command to put in front, or "". If a signal ends the
 // program, the status is minus its number.
-pid_t eddy_start(const char *launcher, const char *arguments);
-Outcome eddy_wait(pid_t child);
+pid_t start_eddy(const char *launcher, const char *arguments);
+Outcome wait_for_eddy(pid_t child);
 
 bool exists(const char *file);
 void wait_for_file(const char *file);
