@@ -1,4 +1,4 @@
-# What is handed out: the source archive, and manual pages and bash completion from the flag tables.
+# The manual pages and bash completion, which the programs print from their own flag tables.
 SHARE = $(DESTDIR)$(PREFIX)/share
 
 install:: all
@@ -17,3 +17,7 @@ dist:
 
 help::
 	@echo "make dist     pack the last commit as $(BUILD)/eddy-$(VERSION).tar.gz"
+
+# spinning.c says why. Clang's own runtime needs no such help.
+libs.cli += $(if $(OPENMP),$(if $(findstring clang,$(shell $(CC) --version)),,-l:libgomp.a))
+$(BUILD)/eddy-view: $(BUILD)/obj/cli/spinning.o

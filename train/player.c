@@ -5,7 +5,6 @@
 enum {
     BATCH_ROWS = 64,         // enough for the products to run at full speed
     CARD_BATCH_ROWS = 16384, // and on a GPU
-    THREADED_WORK = 1 << 19, // parameters times rows, from which threads speed one stream up
     IDLE = -1,
 };
 
@@ -168,8 +167,7 @@ static bool desk_create(const Session *session, size_t index, Arena *arena, Erro
     // A group of particles is a batch already, unless a GPU is to be kept busy.
     options.runs =
         schema->per_particle && !performance->model->device ? 1 : lanes_for(session, index, rows);
-    if (session->desk_count > 1 || model->network.size * options.runs * rows < THREADED_WORK)
-        options.threads = 1;
+    if (session->desk_count > 1) options.threads = 1;
 
     Desk *desk = &session->desks[index];
     *desk = (Desk){.stream = stream_create(arena, performance->model, options, error),
