@@ -18,6 +18,9 @@ enum {
 static const double UNROLLED_OUTPUT_SCALE = 5;
 static const double TRUSTED_ROWS = 200; // so many in validation weigh as much as the fit's estimate
 static const double LUCK = 10;          // what chance may take off the error, times the rows
+// Where a network far outdoes any linear model, a long path is only a head start: after the trials,
+// the short one gains about this much on it.
+static const double LATE_GAIN = 1.3;
 static const double TRIAL_SHARE = 0.15; // of the whole run, for each recipe that is tried
 
 typedef struct {
@@ -218,6 +221,8 @@ typedef struct {
 typedef struct {
     Recipe items[MOST_RECIPES];
     size_t count;
+    double
+        linear_score; // of the best linear model, where K is open and next steps are judged; or 0
 } Recipes;
 
 static void propose(Recipes *recipes, size_t linear, size_t unroll) {
@@ -236,7 +241,11 @@ static bool list_recipes(const Preparation *p, bool unroll_is_open, Recipes *rec
         const size_t most_rows = size_min(
             p->sensible_rows, settings_are_windowed(settings) ? settings->window : SIZE_MAX);
         Model best_alone;
-        if (!choose_linear(p, most_rows, &best_alone)) return false;
+        EpochRecord record;
+        if (!choose_linear(p, most_rows, &best_alone) ||
+            !fit_validate(&record, &p->exam, &best_alone, settings, p->error))
+            return false;
+        if (!p->simulation) recipes->linear_score = record_score(&record);
         propose(recipes, best_alone.linear.rows, settings->unroll);
         if (p->simulation) propose(recipes, size_min(most_rows, 2), settings->unroll);
         shortest = size_min(most_rows, 1);
@@ -274,7 +283,8 @@ static bool run_trials(Preparation *p) {
         const Recipe recipe = recipes.items[trials->finished];
         double score;
         if (!try_recipe(p, recipe, &score)) return false;
-        if (score * needed_gain(p) < trials->score)
+        const bool nonlinear = score * LATE_GAIN < recipes.linear_score;
+        if (score * (nonlinear ? 1 / LATE_GAIN : needed_gain(p)) < trials->score)
             *trials = (Trials){trials->finished, false, recipe.linear, recipe.unroll, score};
     }
     trials->over = true;
