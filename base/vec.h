@@ -63,15 +63,23 @@ ALWAYS_INLINE vec vec_splat(float x) {
     return x - (vec){0};
 }
 
-// Loads and stores need no alignment.
+// Loads and stores need no alignment. But nvcc would turn each memcpy into four moves of a byte.
 ALWAYS_INLINE vec vec_load(const float *from) {
+#ifdef __CUDACC__
+    return *from;
+#else
     vec v;
     memcpy(&v, from, sizeof v);
     return v;
+#endif
 }
 
 ALWAYS_INLINE void vec_store(float *to, vec v) {
+#ifdef __CUDACC__
+    *to = v;
+#else
     memcpy(to, &v, sizeof v);
+#endif
 }
 
 ALWAYS_INLINE vec_bits vec_to_bits(vec v) {
