@@ -5,8 +5,15 @@
 #include "nn/cells/plain.h"
 #include "nn/cuda/jobs.h"
 
-template <CellShape shape, void equations(Unit *)>
+// A struct may not be among a kernel's template arguments. If its initializer skips a field, gcc 12
+// gives the kernel another name than nvcc registers, and no launch finds it.
+template <size_t gates, bool recurrent, bool has_memory, bool keeps_recurrent> struct ShapeType {
+    static constexpr CellShape value = {gates, recurrent, has_memory, keeps_recurrent};
+};
+
+template <class Shape, void equations(Unit *)>
 static __device__ void forward(const ForwardJob *job, size_t at) {
+    constexpr CellShape shape = Shape::value;
     const GpuTile &tile = job->tile;
     const size_t width = job->width, row = at / width, unit = at % width;
     const size_t row_size = shape.gates * width, gate_row = row % job->gate_rows;
@@ -35,8 +42,9 @@ static __device__ void forward(const ForwardJob *job, size_t at) {
     }
 }
 
-template <CellShape shape, void equations(const Unit *, Unit *)>
+template <class Shape, void equations(const Unit *, Unit *)>
 static __device__ void backward(const BackwardJob *job, size_t at) {
+    constexpr CellShape shape = Shape::value;
     const GpuTile &tile = job->tile;
     const size_t width = job->width, first_sum = at / width * shape.gates * width + at % width;
     Unit u = {}, d = {};
@@ -69,8 +77,9 @@ static __device__ void backward(const BackwardJob *job, size_t at) {
 
 template <CellShape shape, void equations(Unit *), void gradient(const Unit *, Unit *)>
 static GpuCell cell(const char *name) {
-    return {name, kernel_of<ForwardJob, forward<shape, equations>>(),
-            kernel_of<BackwardJob, backward<shape, gradient>>()};
+    using Shape = ShapeType<shape.gates, shape.recurrent, shape.has_memory, shape.keeps_recurrent>;
+    return {name, kernel_of<ForwardJob, forward<Shape, equations>>(),
+            kernel_of<BackwardJob, backward<Shape, gradient>>()};
 }
 
 const GpuCell gpu_cells[] = {

@@ -24,7 +24,11 @@ $(STAND_IN_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $$(call test_helpers,$$(call wit
 		$$(call objects,$$(uses.cli))
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
-	@$(LINK) $^ -o $@ $(shell pkg-config --libs check) $(call libs,$(uses.cli))
+	@$(LINK) $^ -o $@ $(WRAPS) $(shell pkg-config --libs check) $(call libs,$(uses.cli))
+
+$(BUILD)/tests/stand_in/registration_test: $(BUILD)/obj/nn/cuda/kernels.cu.o
+$(BUILD)/tests/stand_in/registration_test: WRAPS := -Wl,--wrap=__cudaRegisterFunction \
+	$(CUDA_PATHS) -lcudart_static -ldl -lrt -lpthread
 
 $(BUILD)/obj/%.cu.host.o: %.cu tests/gpu/rules.mk
 	@mkdir -p $(@D)

@@ -1,0 +1,32 @@
+// On nvcc's own object, which the stand-in does not run. A launch finds its kernel by the address
+// that was registered when the program started, and fails for any other.
+#include "tests/support/test.h"
+
+#include "nn/cuda/jobs.h"
+
+static const void *registered[256];
+static size_t registered_count;
+
+void take_note(void *module, const void *function) __asm__("__wrap___cudaRegisterFunction");
+void take_note(void *module, const void *function) {
+    (void)module;
+    if (registered_count < COUNT_OF(registered)) registered[registered_count++] = function;
+}
+
+static bool is_registered(GpuKernel kernel) {
+    for (size_t i = 0; i < registered_count; i++)
+        if (registered[i] == kernel.function) return true;
+    return false;
+}
+
+START_TEST(the_runtime_knows_the_kernels_of_each_cell) {
+    ck_assert_ptr_nonnull(gpu_cells->name);
+    for (const GpuCell *cell = gpu_cells; cell->name; cell++)
+        ck_assert_msg(is_registered(cell->forward) && is_registered(cell->backward),
+                      "a card cannot launch the kernels of %s", cell->name);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_runtime_knows_the_kernels_of_each_cell);
+}
