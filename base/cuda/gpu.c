@@ -5,6 +5,7 @@
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -23,8 +24,14 @@ struct Gpu {
     Error failure;
 };
 
+// Destroying a handle of cuBLAS or cuDNN waits for the whole card, and that breaks a capture in any
+// thread. So the two take turns.
+static pthread_mutex_t capture_lock = PTHREAD_MUTEX_INITIALIZER;
+
 void gpu_fail(Gpu *gpu, const char *call, const char *cause) {
-    if (!gpu->failed) error_set(&gpu->failure, "cuda:%d: %s: %s", gpu->device.card, call, cause);
+    if (!gpu->failed)
+        error_set(&gpu->failure, "cuda:%d: %s: %s%s", gpu->device.card, call, cause,
+                  gpu->capturing ? " (in a graph; try EDDY_CUDA_WITHOUT=graphs)" : "");
     gpu->failed = true;
 }
 
@@ -92,7 +99,9 @@ static void close_gpu(void *self) {
     if (!gpu->stream) return;
     cudaSetDevice(gpu->device.card);
     cudaStreamSynchronize(gpu->stream);
+    pthread_mutex_lock(&capture_lock);
     arena_free(&gpu->resources);
+    pthread_mutex_unlock(&capture_lock);
     cudaStreamDestroy(gpu->stream);
 }
 
@@ -217,12 +226,12 @@ static void record(Gpu *gpu, GpuGraph *graph, void (*work)(void *), void *contex
         return;
     gpu->capturing = true;
     work(context);
-    gpu->capturing = false;
     cudaGraph_t captured = NULL;
     if (RUNTIME(gpu, cudaStreamEndCapture, gpu->stream, &captured) && !gpu->failed &&
         RUNTIME(gpu, cudaGraphInstantiate, &graph->recording, captured, 0))
         gpu_adopt(gpu, graph->recording, release_graph);
     if (captured) cudaGraphDestroy(captured);
+    gpu->capturing = false;
 }
 
 // The libraries load code and pick algorithms in their first call, which a capture forbids.
@@ -233,7 +242,11 @@ void gpu_replay(Gpu *gpu, GpuGraph *graph, void (*work)(void *), void *context) 
         work(context);
         return;
     }
-    if (!graph->recording) record(gpu, graph, work, context);
+    if (!graph->recording) {
+        pthread_mutex_lock(&capture_lock);
+        record(gpu, graph, work, context);
+        pthread_mutex_unlock(&capture_lock);
+    }
     if (!gpu->failed) RUNTIME(gpu, cudaGraphLaunch, graph->recording, gpu->stream);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cudnn.h>
 #include <limits.h>
+#include <stdio.h>
 
 enum { MOST_STEPS = 65535 };
 
@@ -20,9 +21,15 @@ struct CudnnLayer {
     size_t workspace_bytes, reserve_bytes;
 };
 
+// A status says little. cuDNN's own message names the condition that was not met.
 static bool cudnn_ok(Gpu *gpu, const char *call, cudnnStatus_t status) {
-    if (status != CUDNN_STATUS_SUCCESS) gpu_fail(gpu, call, cudnnGetErrorString(status));
-    return status == CUDNN_STATUS_SUCCESS;
+    if (status == CUDNN_STATUS_SUCCESS) return true;
+    char condition[128] = "", cause[256];
+    cudnnGetLastErrorString(condition, sizeof condition);
+    snprintf(cause, sizeof cause, "%s%s%.*s", cudnnGetErrorString(status), *condition ? ", " : "",
+             (int)strcspn(condition, "\n"), condition);
+    gpu_fail(gpu, call, cause);
+    return false;
 }
 
 #define CUDNN(self, call, ...)                                                                     \

@@ -30,7 +30,6 @@ static bool run(const GpuCheck *check, bool (*part)(const Trial *), Trial trial)
         printf("FAILED  %s: %s\n", check->name, trial.error->message);
     else if (part == check->compare)
         printf("agrees  %s (%.1f s)\n", check->name, clock_seconds() - started);
-    fflush(stdout);
     return passed;
 }
 
@@ -38,22 +37,27 @@ static bool is_chosen(const GpuCheck *check, const char *only) {
     return !only || strcmp(check->name, only) == 0;
 }
 
-static bool run_all(Trial trial, const char *only) {
+// A check that fails keeps only its own part from being timed.
+static bool run_all(Trial trial, const char *only, Arena *arena) {
+    bool *agrees = ARENA_ARRAY(arena, (size_t)(end_of_checks - first_check), bool);
+    if (!agrees) return false;
     size_t count = 0, passes = 0;
     for (const GpuCheck *check = first_check; check < end_of_checks; check++)
         if (is_chosen(check, only)) {
             count++;
-            passes += run(check, check->compare, trial);
+            agrees[check - first_check] = run(check, check->compare, trial);
+            passes += agrees[check - first_check];
         }
     printf("%zu of %zu checks pass on: %s\n", passes, count, trial.device->card_name);
     bool passed = count && passes == count;
     for (const GpuCheck *check = first_check; check < end_of_checks; check++)
-        if (passed && !trial.quick && is_chosen(check, only) && check->time)
-            passed = run(check, check->time, trial);
+        if (agrees[check - first_check] && !trial.quick && check->time)
+            passed &= run(check, check->time, trial);
     return passed;
 }
 
 int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IOLBF, 0); // so that a run that is cut short leaves its lines
     Arena arena = {0};
     Error error;
     Trial trial = {.isa = isa_best(), .error = &error};
@@ -65,7 +69,7 @@ int main(int argc, char **argv) {
             *(strncmp(argv[i], "cuda", 4) == 0 ? &card : &only) = argv[i];
     const bool opened = device_open(&trial.device, &arena, card, NULL, &error);
     if (!opened) fprintf(stderr, "%s\n", error.message);
-    const bool passed = opened && run_all(trial, only);
+    const bool passed = opened && run_all(trial, only, &arena);
     arena_free(&arena);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -131,10 +131,21 @@ START_TEST(a_back_end_refuses_a_card_that_computes_wrongly) {
 }
 END_TEST
 
+START_TEST(a_failed_capture_names_a_way_around_that_works) {
+    setenv("STAND_IN_NO_GRAPHS", "1", 1);
+    assert_fails_with(device_check(open_card(), &error), "EDDY_CUDA_WITHOUT=graphs");
+    setenv("EDDY_CUDA_WITHOUT", "graphs", 1);
+    assert_ok(device_check(open_card(), &error));
+    unsetenv("EDDY_CUDA_WITHOUT");
+    unsetenv("STAND_IN_NO_GRAPHS");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, one_run_that_is_not_finite_leaves_the_others_unharmed);
     tcase_add_test(tests, a_stream_says_that_its_card_is_lost);
     tcase_add_loop_test(tests, a_data_set_gives_the_same_batches_as_on_the_cpu, 0, 4);
     tcase_add_test(tests, the_host_runs_ahead_and_learns_of_divergence_later);
     tcase_add_loop_test(tests, a_back_end_refuses_a_card_that_computes_wrongly, 0, 2);
+    tcase_add_test(tests, a_failed_capture_names_a_way_around_that_works);
 }

@@ -202,7 +202,10 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     require(stream && queue.capture, "a capture ends after it began");
     *pGraph = queue.capture;
     queue.capture = NULL;
-    return cudaSuccess;
+    if (!setting("STAND_IN_NO_GRAPHS", 0)) return cudaSuccess;
+    cudaGraphDestroy(*pGraph);
+    *pGraph = NULL;
+    return cudaErrorStreamCaptureInvalidated;
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t *pGraphExec, cudaGraph_t graph,

@@ -5,7 +5,8 @@
 // of the host's reach, and a call that breaks a rule ends the program. One thread may use it.
 //
 // The environment can provoke failures: STAND_IN_BYTES is the card's memory, STAND_IN_LAUNCHES the
-// number of graphs after which the card is lost, and STAND_IN_SKEW spoils every product.
+// number of graphs after which the card is lost, STAND_IN_SKEW spoils every product, and
+// STAND_IN_NO_GRAPHS every capture.
 #ifndef TESTS_STAND_IN_STAND_IN_H
 #define TESTS_STAND_IN_STAND_IN_H
 
