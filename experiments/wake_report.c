@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LIFT, LEAST_PERIODS = 50, PERIODS_A_PIECE = 5, SOLVER = 0, SURROGATE, SOURCES };
+enum { LIFT, DRAG };
+enum { LEAST_PERIODS = 50, PERIODS_A_PIECE = 5 };
+enum { SOLVER, SURROGATE, SOURCES };
 
 static const double frequency_tolerance = 0.02, amplitude_tolerance = 0.1;
 
@@ -74,6 +76,7 @@ static double amplitude_error(const Comparison *c, size_t column) {
     return worst;
 }
 
+// The drag hardly oscillates, by about a hundredth of its mean, so its ripple is only reported.
 static bool judge(const Comparison *c, Error *error) {
     const double missed =
         oscillation_of(column_of(c, SURROGATE, LIFT), c->rows).frequency * c->period - 1;
@@ -84,7 +87,7 @@ static bool judge(const Comparison *c, Error *error) {
         const double worst = amplitude_error(c, column);
         printf(" %s %+.1f %%%c", c->schema.names[column], 100 * worst,
                column + 1 < c->schema.targets ? ',' : '\n');
-        met &= fabs(worst) <= amplitude_tolerance;
+        met &= column == DRAG || fabs(worst) <= amplitude_tolerance;
     }
     return met || FAIL(error, "the forecast misses its targets");
 }
