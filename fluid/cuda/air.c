@@ -77,8 +77,8 @@ bool card_air_create(CardAir *air, Arena *arena, Gpu *gpu, const Air *model, siz
     const int origin = (int)grid_index(grid, 1, 1, 1);
     *air = (CardAir){gpu,
                      model->options,
-                     {*grid, (unsigned)runs, (unsigned)stored, (unsigned)cells, origin,
-                      gpu_duplicate(gpu, rules, QUANTITIES * stored, sizeof *rules)}};
+                     {(unsigned)runs, (unsigned)stored, (unsigned)cells, origin,
+                      gpu_duplicate(gpu, rules, QUANTITIES * stored, sizeof *rules), *grid}};
     float **const sets[] = {&air->state,    &air->spare[0], &air->spare[1],
                             &air->spare[2], &air->lowest,   &air->highest};
     for (size_t i = 0; i < COUNT_OF(sets) - (air->options.maccormack ? 0 : 2); i++)
@@ -151,8 +151,8 @@ static const float *diffuse(CardAir *air) {
     for (int sweep = 0; sweep < jacobi_sweeps(&air->options); sweep++) {
         swap_sets(&air->spare[0], &air->spare[1]);
         GPU_LAUNCH(air->gpu, relax_kernel, AXES * layer_size(air),
-                   (RelaxJob){air->batch, air->options.viscosity * air->options.dt, air->state,
-                              guess, air->spare[0]});
+                   (RelaxJob){air->options.viscosity * air->options.dt, air->state, guess,
+                              air->spare[0], air->batch});
         guess = air->spare[0];
     }
     return guess;
@@ -184,7 +184,7 @@ static void project(const CardAir *air, const float *from, float *to, float *roo
     const Batch *batch = &air->batch;
     const size_t cells = (size_t)batch->runs * batch->cells;
     float *values = room, *other = room + layer_size(air);
-    GPU_LAUNCH(air->gpu, divergence_kernel, cells, (PressureJob){*batch, from, values});
+    GPU_LAUNCH(air->gpu, divergence_kernel, cells, (PressureJob){from, values, *batch});
     for (int back = 0; back < 2; back++) {
         for (int axis = 0; axis < AXES; axis++) {
             transform(air, axis, back, values, other);
@@ -192,27 +192,27 @@ static void project(const CardAir *air, const float *from, float *to, float *roo
         }
         if (!back)
             GPU_LAUNCH(air->gpu, scale_modes_kernel, cells,
-                       (PressureJob){*batch, air->inverse_eigenvalues, values});
+                       (PressureJob){air->inverse_eigenvalues, values, *batch});
     }
     GPU_LAUNCH(air->gpu, spread_pressure_kernel, layer_size(air),
-               (PressureJob){*batch, values, other});
+               (PressureJob){values, other, *batch});
     GPU_LAUNCH(air->gpu, project_kernel, AXES * layer_size(air),
-               (ProjectJob){*batch, from, other, to});
+               (ProjectJob){from, other, to, *batch});
 }
 
 void card_air_step(CardAir *air, const SphereRows *rows) {
     const AirOptions *options = &air->options;
     if (options->buoyant) {
         GPU_LAUNCH(air->gpu, warm_kernel, layer_size(air),
-                   (WarmJob){air->batch, *rows, cooling_of(options), air->state, air->spare[0]});
+                   (WarmJob){*rows, cooling_of(options), air->state, air->spare[0], air->batch});
         copy_buoyancy(air, air->state, air->spare[0]);
     }
     advect(air);
     if (options->buoyant)
         copy_buoyancy(air, air->state, air->spare[0] + BUOYANCY * layer_size(air));
     GPU_LAUNCH(air->gpu, push_kernel, AXES * layer_size(air),
-               (PushJob){air->batch, *rows, options->dt, options->buoyant, air->drag, air->profile,
-                         air->spare[0], air->state});
+               (PushJob){*rows, options->dt, options->buoyant, air->drag, air->profile,
+                         air->spare[0], air->state, air->batch});
     const float *diffused = diffuse(air);
     // The CPU solves a second time only where rounding calls for it. Here that would cost a wait.
     project(air, diffused, air->spare[1], air->spare[2]);

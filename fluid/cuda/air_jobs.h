@@ -17,12 +17,13 @@ typedef struct {
     float gain, offset;
 } CellRule;
 
-// What every kernel knows. A count of elements stays below 2^32, for quick division.
+// What every kernel knows. A count of elements stays below 2^32, for quick division. The grid comes
+// last in every job, since gcc 12 misplaces any padding after it when the tests clear that.
 typedef struct {
-    Grid grid;
     unsigned runs, stored, cells;
     int origin;            // where cell (0, 0, 0) lies among the stored
     const CellRule *rules; // [QUANTITIES, stored]
+    Grid grid;
 } Batch;
 
 // One step's row of each run, in arrays that are shaped like a Recording's.
@@ -37,52 +38,52 @@ typedef struct {
 
 // Warms and cools the buoyancy of `from` into one field. An element is a stored cell.
 typedef struct {
-    Batch batch;
     SphereRows rows;
     Cooling cooling;
     const float *from;
     float *buoyancy;
+    Batch batch;
 } WarmJob;
 
 // One part of the advection. A run that needs fewer parts is copied. An element is a stored value.
 typedef struct {
-    Batch batch;
     float dt;
     int part;
     const float *fastest; // by run
     const float *velocity, *from;
     float *traced, *lowest, *highest, *corrected;
+    Batch batch;
 } AdvectJob;
 
 // An element is a stored value, here and in the next two.
 typedef struct {
-    Batch batch;
     SphereRows rows;
     float dt;
     bool buoyant;
     const float *drag, *profile; // one field each, for all runs
     const float *from;
     float *to;
+    Batch batch;
 } PushJob;
 
 typedef struct {
-    Batch batch;
     float spread;
     const float *given, *guess;
     float *better;
+    Batch batch;
 } RelaxJob;
 
 typedef struct {
-    Batch batch;
     const float *from, *pressure;
     float *to;
+    Batch batch;
 } ProjectJob;
 
 // Between sets and arrays that are [run, z, y, x] with no ghosts. An element is a value of `to`.
 typedef struct {
-    Batch batch;
     const float *from;
     float *to;
+    Batch batch;
 } PressureJob;
 
 // Leaves `parts` magnitudes of each `length` values: the largest, or NaN. An element is a result.
@@ -90,17 +91,17 @@ typedef struct {
     const float *from;
     float *to;
     unsigned length, parts;
-    unsigned layers;    // arrays that are folded into one,
+    unsigned layers;     // arrays that are folded into one,
     size_t layer_stride; // and how far apart they lie
 } LargestJob;
 
 // `rows` is the row to fill, from the one before it. An element is a sphere of a run.
 typedef struct {
-    Batch batch;
     SphereRows rows;
     float dt;
     const float *air;
     float *air_velocity; // [run, sphere, 3]
+    Batch batch;
 } SpheresJob;
 
 GPU_KERNEL warm_kernel, trace_kernel, correct_kernel, push_kernel, relax_kernel, divergence_kernel,

@@ -43,7 +43,8 @@ static bool start(Recorder *r, Arena *arena, Isa isa, Error *error) {
     Gpu *gpu = r->cpu ? gpu_open(arena, recording->device, error) : NULL;
     if (!gpu || !card_air_create(&r->air, arena, gpu, r->cpu->air, r->runs, error)) return false;
     const size_t rows = r->runs * recording->steps;
-    r->rows = (SphereRows){r->cpu->coupling, .most_spheres = (unsigned)r->settings->most_spheres, .steps = recording->steps};
+    r->rows = (SphereRows){r->cpu->coupling, .most_spheres = (unsigned)r->settings->most_spheres,
+                           .steps = recording->steps};
     r->rows.position = GPU_ARRAY(gpu, rows * r->width, float);
     r->rows.velocity = GPU_ARRAY(gpu, rows * r->width, float);
     r->air_velocity = GPU_ARRAY(gpu, r->runs * r->width, float);
@@ -73,19 +74,23 @@ static bool check_against_cpu(const Recorder *r, size_t step, Error *error) {
     for (size_t i = 0; i < step; i++)
         if (!simulation_step(r->cpu, error)) return false;
     const size_t at = ((r->runs - 1) * recording->steps + step) * r->width;
-    gpu_transfer(r->air.gpu, recording->velocity + at, r->rows.velocity + at, r->width * sizeof(float));
+    gpu_transfer(r->air.gpu, recording->velocity + at, r->rows.velocity + at,
+                 r->width * sizeof(float));
     return gpu_check(r->air.gpu, error) &&
-           device_agrees("the spheres' velocity", recording->velocity + at, r->cpu->velocity, r->cpu->count * AXES, 1e-3, error);
+           device_agrees("the spheres' velocity", recording->velocity + at, r->cpu->velocity,
+                         r->cpu->count * AXES, 1e-3, error);
 }
 
 static bool advance(Recorder *r, size_t step, Error *error) {
     const SphereRows before = rows_at(r, step - 1);
     card_air_step(&r->air, &before);
     if (!check_speeds(r, step, error)) return false;
-    const SpheresJob job = {r->air.batch, rows_at(r, step), r->settings->dt, r->air.state, r->air_velocity};
+    const SpheresJob job = {rows_at(r, step), r->settings->dt, r->air.state, r->air_velocity,
+                            r->air.batch};
     GPU_LAUNCH(r->air.gpu, move_spheres_kernel, r->runs * r->rows.most_spheres, job);
     GPU_LAUNCH(r->air.gpu, drift_kernel, r->runs * r->rows.most_spheres, job);
-    return step != size_min(CHECKED_STEPS, r->recording->steps - 1) || check_against_cpu(r, step, error);
+    return step != size_min(CHECKED_STEPS, r->recording->steps - 1) ||
+           check_against_cpu(r, step, error);
 }
 
 static bool fetch(const Recorder *r, Error *error) {
@@ -95,7 +100,8 @@ static bool fetch(const Recorder *r, Error *error) {
     return gpu_check(r->air.gpu, error);
 }
 
-static bool record(const SceneSettings *settings, const Recording *recording, Isa isa, Error *error) {
+static bool record(const SceneSettings *settings, const Recording *recording, Isa isa,
+                   Error *error) {
     Recorder r = {settings, recording, range_size(recording->runs), settings->most_spheres * AXES};
     if (r.runs == 0) return true;
     Arena arena = {0};
