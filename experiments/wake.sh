@@ -19,8 +19,9 @@ for inflow in 0.8 1.2 1; do
     run=$folder/run-$inflow.csv
     forecast=$folder/forecast-$inflow.csv
     "$eddy" simulate wake -o "$run" --runs 1 --steps $((warmup + steps)) --quiet \
-        --set min_inflow=$inflow --set max_inflow=$inflow "$@"
-    "$eddy" forecast "$folder/wake.safetensors" "$run" --warmup $warmup --steps $steps -o "$forecast"
+        --set min_inflow=$inflow --set max_inflow=$inflow "$@" >/dev/null
+    "$eddy" forecast "$folder/wake.safetensors" "$run" --warmup $warmup --steps $steps \
+        -o "$forecast" >/dev/null
     printf 'At %s m/s, ' $inflow
     "$report" "$run" "$forecast" $warmup "$folder/wake-$inflow.png"
 done

@@ -76,7 +76,7 @@ static double amplitude_error(const Comparison *c, size_t column) {
     return worst;
 }
 
-// The drag hardly oscillates, by about a hundredth of its mean, so its ripple is only reported.
+// The drag hardly oscillates, by under 2 % of its mean, so its ripple is only reported.
 static bool judge(const Comparison *c, Error *error) {
     const double missed =
         oscillation_of(column_of(c, SURROGATE, LIFT), c->rows).frequency * c->period - 1;
