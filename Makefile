@@ -145,8 +145,9 @@ $(BUILD)/obj/tests/%.o: WARNINGS += -Wno-shadow
 # Tests: tests/F/NAME_test.c is a program; the other files in tests/F are its helpers.
 test_programs = $(patsubst %.c,$(BUILD)/%,$(wildcard $(patsubst %,tests/%/*_test.c,$1)))
 test_helpers = $(filter-out %_test.o,$(call objects,tests/support $(addprefix tests/,$1)))
-run_tests = status=0; for program in $(call test_programs,$1); do \
-	EDDY=$(abspath $(BUILD))/eddy $$program || status=1; done; exit $$status
+# Side by side, so threads must not spin for long; each program's output stays in one piece.
+run_tests = printf '%s\n' $(call test_programs,$1) | EDDY=$(abspath $(BUILD))/eddy GOMP_SPINCOUNT=1000 \
+	xargs -P $(shell nproc) -n 1 sh -c 'output=$$($$0 2>&1); status=$$?; echo "$$output"; exit $$status'
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/%_test.o $$(call test_helpers,$$(call with_uses,$$(*D))) \
 		$$(call objects,$$(filter-out cli,$$(call with_uses,$$(*D))))

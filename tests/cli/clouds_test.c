@@ -86,5 +86,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, eval_shows_what_narrow_weights_cost);
     tcase_add_test(tests, simulate_gives_the_same_file_on_any_number_of_threads);
     tcase_add_loop_test(tests, a_forecast_continues_the_trajectories, 0, 3);
-    tcase_add_test(tests, a_per_particle_model_beats_the_linear_one_on_larger_clouds);
+    if (!SANITIZED)
+        tcase_add_test(tests, a_per_particle_model_beats_the_linear_one_on_larger_clouds);
 }

@@ -10,6 +10,13 @@
 
 void add_tests(TCase *tests);
 
+// Arithmetic is some thirty times slower then, too slow for a test of how well a model learns.
+#ifdef __SANITIZE_ADDRESS__
+enum { SANITIZED = 1 };
+#else
+enum { SANITIZED = 0 };
+#endif
+
 // Runs a test once for each instruction set that this processor has; the set is `(Isa)_i`.
 #define add_test_for_each_isa(tests, test) tcase_add_loop_test(tests, test, 0, (int)isa_best() + 1)
 

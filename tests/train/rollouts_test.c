@@ -82,6 +82,7 @@ START_TEST(noisy_runs_are_not_taken_for_a_simulation) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_test(tests, an_oscillator_is_forecast_from_one_row_at_unseen_parameters);
+    if (!SANITIZED)
+        tcase_add_test(tests, an_oscillator_is_forecast_from_one_row_at_unseen_parameters);
     tcase_add_test(tests, noisy_runs_are_not_taken_for_a_simulation);
 }
