@@ -48,9 +48,13 @@ ALWAYS_INLINE vec load_b(const float *b, size_t stride, size_t v, Form form) {
                         v % PANEL_VECS * VEC_LANES * 2);
 }
 
+ALWAYS_INLINE vec bias_of(const Product *p, size_t v) {
+    return p->bias ? vec_load(p->bias + v * VEC_LANES) : vec_splat(0);
+}
+
 ALWAYS_INLINE vec first_sum(const Product *p, size_t r, size_t v) {
     if (p->accumulate) return vec_load(p->c.data + r * PANEL + vec_offset(p->c.stride, v));
-    return p->bias ? vec_load(p->bias + v * VEC_LANES) : vec_splat(0);
+    return bias_of(p, v);
 }
 
 // `after_b` is the row after the last of `b`.
@@ -59,7 +63,7 @@ ALWAYS_INLINE vec dequantize(const Product *p, vec_bits sum, const float *after_
     const float *column = after_b + vec_offset(p->b.stride, v);
     const float row_scale = p->a.data[matrix_index(p->a.stride, r, p->depth)];
     return vec_fma(vec_dot_result(sum, vec_load(column + PANEL)), vec_load(column) * row_scale,
-                   vec_load(p->bias + v * VEC_LANES));
+                   bias_of(p, v));
 }
 
 // `rows`, `panels` and `form` are constants wherever this is inlined.
@@ -171,7 +175,7 @@ ALWAYS_INLINE void row_tiles(const Product *p, size_t row, size_t width, size_t 
 ALWAYS_INLINE void lone_panel(const Product *p) {
     enum { HANDS = PANEL_VECS <= 2 ? 4 : 1 };
     vec sums[HANDS][PANEL_VECS] = {0};
-    for (size_t k = 0; k < p->depth; k += HANDS)
+    for (size_t k = 0; k < p->depth; k += HANDS) {
 #pragma GCC unroll 4
         for (size_t hand = 0; hand < HANDS; hand++) {
             if (k + hand == p->depth) break;
@@ -181,6 +185,7 @@ ALWAYS_INLINE void lone_panel(const Product *p) {
                 sums[hand][v] = vec_fma(
                     value, vec_load(p->b.data + (k + hand) * PANEL + v * VEC_LANES), sums[hand][v]);
         }
+    }
 #pragma GCC unroll 2
     for (size_t v = 0; v < PANEL_VECS; v++) {
         vec sum = first_sum(p, 0, v);

@@ -51,8 +51,8 @@ static inline Affine affine_of(const Kernels *kernels, const Layer *layer, const
                                LayerPiece weights, ConstMatrix input, size_t rows,
                                Scratch *scratch) {
     Affine affine = plain_affine(kernels, layer, parameters, weights, input, rows);
-    if (WITH_NARROW && layer->precision[weights] == PRECISION_F16)
-        affine.multiply = kernels->narrow->multiply_f16;
+    if (!WITH_NARROW || !kernels->narrow) return affine;
+    if (layer->precision[weights] == PRECISION_F16) affine.multiply = kernels->narrow->multiply_f16;
     if (!is_quantized(layer, weights)) return affine;
     const Matrix quantized = {scratch->data, rows * PANEL};
     const size_t size = quantized.stride * quantized_panels(layer, weights);
