@@ -5,5 +5,5 @@
 // The runtime reads its settings in a constructor, so it is linked statically, and this comes
 // first.
 __attribute__((constructor(101))) static void spin_briefly(void) {
-    if (!getenv("OMP_WAIT_POLICY")) setenv("GOMP_SPINCOUNT", "5000", 0);
+    if (!getenv("OMP_WAIT_POLICY")) setenv("GOMP_SPINCOUNT", "1000", 0);
 }
