@@ -186,9 +186,11 @@ format:
 lint: $(addprefix tidy/,$(filter-out $(NO_TIDY),$(filter %.c,$(ALL_CODE))))
 	clang-format --dry-run --Werror $(ALL_CODE) $(FIRMWARE) $(FORMAT_ONLY)
 
+# By default, the analyser would spend seconds on each long function.
 tidy/%.c:
 	@echo "  TIDY  $*.c"
 	@clang-tidy --quiet $*.c -- $(LANGUAGE) -Iinfer -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=40000 \
 		$(if $(filter %_kernels,$*),-DISA_SUFFIX=$(lastword $(ISAS)) $(flags.$(lastword $(ISAS))))
 
 clean:

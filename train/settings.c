@@ -210,7 +210,7 @@ bool settings_complete(TrainSettings *s, const Split *split, Error *error) {
     const size_t longest = size_max(part_longest(training), lead) - lead;
     suggest_text(&s->mode, "streaming");
     const bool windowed = settings_are_windowed(s);
-    const size_t least = windowed && s->window != OPEN ? s->window : 1;
+    const size_t least = windowed && s->window != OPEN ? size_max(s->window, 1) : 1;
     if (steps < LEAST_TRAINING_STEPS || longest < least)
         return FAIL(error,
                     "%s is too short: its training part has %zu rows, at most %zu without a "
