@@ -8,7 +8,7 @@ flags="--threads 1 --seconds 0.5 $*"
 model=$(dirname "$0")/cumulus.safetensors
 
 median() {
-    "$eddy" bench --json --streams "$clouds" "$@" $flags | awk -F '[:,]' '/"median_ms"/ { printf "%.3g", $2 }'
+    "$eddy" bench --json --streams "$clouds" "$@" $flags | awk -F '[:,]' '/"median_ms"/ { printf $2 < 1000 ? "%.3g" : "%.0f", $2 }'
 }
 
 echo "| Spheres | Clouds | Solver, 24x16x24 | Solver, 100x50x100 | Published LSTM | Per-particle |"
