@@ -22,6 +22,7 @@ void stream_restart(eddy_stream *stream, size_t run, size_t items) {
     Lane *lane = &stream->lanes[run];
     track_restart(&lane->track, items);
     lane->failed = false;
+    if (!items) stream->filled = size_min(stream->filled, run);
     memset(lane->row, 0, lane_value_count(schema) * sizeof(real));
     if (card_of(stream)) stream->card->reset(stream->card, run);
     if (!stream->stack_count) return;
@@ -124,14 +125,14 @@ eddy_status eddy_stream_run(eddy_stream *stream, size_t steps, const float *inpu
 
 long eddy_group_add(eddy_stream *stream, size_t count, const float *positions,
                     const float *velocities) {
-    for (size_t run = 0; run < stream->runs && count && count <= stream->model.schema.particles;
-         run++) {
-        if (stream->lanes[run].track.items) continue;
-        stream_restart(stream, run, count);
-        eddy_stream_observe(stream, run, velocities, positions);
-        return (long)run;
-    }
-    return -1;
+    if (!count || count > stream->model.schema.particles) return -1;
+    while (stream->filled < stream->runs && stream->lanes[stream->filled].track.items)
+        stream->filled++;
+    const size_t run = stream->filled;
+    if (run == stream->runs) return -1;
+    stream_restart(stream, run, count);
+    eddy_stream_observe(stream, run, velocities, positions);
+    return (long)run;
 }
 
 void eddy_group_remove(eddy_stream *stream, size_t run) {

@@ -29,6 +29,7 @@ struct eddy_stream {
     Model model; // a copy, with the stream's window and number of particles
     Kernels kernels;
     size_t runs, threads;
+    size_t filled; // no run before this one is empty
     float dispersion;
     // One whose sequences are the runs; or, per particle, one for each run; or none.
     size_t stack_count;
