@@ -39,7 +39,7 @@ package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags jansson ca
 libs.data = $(shell pkg-config --libs jansson) -lcsv
 libs.eval = $(shell pkg-config --libs cairo)
 LIBRARY_LIBS = $(shell pkg-config --libs jansson) -lm
-LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(OPENMP) $(package_flags)
+LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(or $(OPENMP),-fopenmp-simd) $(package_flags)
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wconversion -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wcast-qual -Wformat=2
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
@@ -115,6 +115,7 @@ install:: all
 	install -d $(DESTDIR)$(PREFIX)/lib/pkgconfig
 	sed -e 's:@PREFIX@:$(PREFIX):; s:@VERSION@:$(VERSION):; s:@LIBS@:$(OPENMP) $(LIBRARY_LIBS):' \
 		infer/eddy.pc.in > $(DESTDIR)$(PREFIX)/lib/pkgconfig/eddy.pc
+	if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH=$$PATH:/sbin ldconfig; fi
 
 demo: all
 	@sh experiments/demo.sh $(BUILD)/eddy $(BUILD)/demo

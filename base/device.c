@@ -65,9 +65,9 @@ const void *device_table(const Device *device, const char *name, Error *error) {
 
 bool device_agrees(const char *what, const float *card, const float *cpu, size_t count,
                    double tolerance, Error *error) {
-    double largest = 0;
+    float largest = 0; // as a double, this loop crashes GCC 12 for aarch64
     for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fabsf(cpu[i]));
+        largest = fmaxf(largest, fabsf(cpu[i]));
     for (size_t i = 0; i < count; i++)
         if (!(fabsf(card[i] - cpu[i]) <= tolerance * largest))
             return FAIL(error,

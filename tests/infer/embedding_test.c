@@ -13,8 +13,8 @@
 static size_t allocations;
 void *__real_malloc(size_t size), *__wrap_malloc(size_t size);                             // NOLINT
 void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size); // NOLINT
-void *__real_aligned_alloc(size_t unit, size_t size),
-    *__wrap_aligned_alloc(size_t unit, size_t size); // NOLINT
+void *__real_aligned_alloc(size_t unit, size_t size);                                      // NOLINT
+void *__wrap_aligned_alloc(size_t unit, size_t size);                                      // NOLINT
 
 void *__wrap_malloc(size_t size) { // NOLINT
     allocations++;

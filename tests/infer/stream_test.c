@@ -98,7 +98,7 @@ START_TEST(dispersion_moves_particles_but_is_not_fed_back) {
     const Schema schema = {.targets = 2, .particles = 3, .dt = 0.5};
     assert_ok(
         model_create_persistence(&model, &arena, &schema, (Scaling[2]){{0, 1}, {0, 1}}, &error));
-    eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 0, 0.25});
+    eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 0, 0.25F});
     eddy_group_add(stream, 2, NULL, NULL);
     eddy_stream_observe_f64(stream, 0, (const double[]){1, 5, 3, 7, 99, 99}, (const double[6]){0});
     for (int step = 0; step < 3; step++)

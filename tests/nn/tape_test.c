@@ -58,7 +58,7 @@ static void copy_masks(const Tape *tape, size_t sequence, Reference *reference) 
         double *mask = ARENA_ARRAY(&arena, tape->steps * width, double);
         for (size_t i = 0; i < tape->steps * width; i++)
             if (*matrix_at(tape->records[l].output, i / width * tape->sequences + sequence,
-                           i % width))
+                           i % width) != 0)
                 mask[i] = 1 / (1 - (double)tape->dropout.chance);
         reference->masks[l] = mask;
     }
