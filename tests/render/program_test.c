@@ -44,6 +44,7 @@ static void assert_png(File png, int width, int height) {
 }
 
 #define VIEW "\"$EDDY-view\" "
+#define ON_DISPLAY "sh \"$ROOT/tests/render/display.sh\" "
 #define MODEL "\"$ROOT/" CUMULUS_MODEL "\" "
 
 START_TEST(refusals_are_one_line_and_leave_no_file) {
@@ -52,7 +53,7 @@ START_TEST(refusals_are_one_line_and_leave_no_file) {
         int status;
     } cases[] = {
         {VIEW, "no display", 1},
-        {"MESA_GL_VERSION_OVERRIDE=3.1 LIBGL_ALWAYS_SOFTWARE=1 xvfb-run -a " VIEW, "OpenGL 3.3", 1},
+        {"MESA_GL_VERSION_OVERRIDE=3.1 LIBGL_ALWAYS_SOFTWARE=1 " ON_DISPLAY VIEW, "OpenGL 3.3", 1},
         {"__EGL_VENDOR_LIBRARY_FILENAMES=none " VIEW "-o a.png", "OpenGL 3.3", 1},
         {VIEW "\"$ROOT/tests/golden/gru.safetensors\" -o a.png", "not of particles", 1},
         {VIEW "-o nowhere/a.png", "nowhere", 1},
@@ -94,7 +95,7 @@ START_TEST(the_benchmark_has_three_views) {
 END_TEST
 
 START_TEST(a_window_takes_keys_the_mouse_and_a_resize) {
-    shell_ok("xvfb-run -a sh \"$ROOT/tests/render/window.sh\" " VIEW MODEL "--clouds 1");
+    shell_ok(ON_DISPLAY "sh \"$ROOT/tests/render/window.sh\" " VIEW MODEL "--clouds 1");
     File frames[6];
     for (int i = 0; i < 6; i++) {
         frames[i] = file_named(arena_printf(&arena, "eddy-view-%03d.png", i + 1));

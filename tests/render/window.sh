@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: xvfb-run window.sh EDDY-VIEW [ARGUMENT]...
+# usage: display.sh sh window.sh EDDY-VIEW [ARGUMENT]...
 # Works a real window, and saves six frames: two paused, one after a key, two in a drag, and one
 # after a resize.
 set -eu
