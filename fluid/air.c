@@ -104,7 +104,7 @@ void air_warm(Air *air, const float centre[AXES], float radius, float amount) {
     float *const *weight = air->work->ball_weight;
     for (int axis = 0; axis < AXES; axis++)
         for (int cell = 0; cell < grid->box.cells[axis]; cell++)
- weight[axis][cell] = ball_weight(grid, axis, centre[axis], radius, cell);
+            weight[axis][cell] = ball_weight(grid, axis, centre[axis], radius, cell);
     const size_t width = round_up((size_t)grid->box.cells[X], WIDEST_VEC);
     // Along z innermost: rows that follow each other in y overlap, which would stall their loads.
     for (int y = 0; y < grid->box.cells[Y]; y++) {
@@ -141,8 +141,8 @@ static void advect(Air *air, Quantity quantity, int parts, float *from, float **
 }
 
 static void step_buoyancy(Air *air, int parts) {
-    air->work->kernels->cool(&air->grid, cooling_of(&air->options),
-                             air->velocity[Y], air->buoyancy);
+    air->work->kernels->cool(&air->grid, cooling_of(&air->options), air->velocity[Y],
+                             air->buoyancy);
     fill_ghosts(air, BUOYANCY, air->buoyancy);
     advect(air, BUOYANCY, parts, air->buoyancy, &air->buoyancy);
     fill_ghosts(air, BUOYANCY, air->buoyancy);

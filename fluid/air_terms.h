@@ -34,7 +34,8 @@ static inline GPU_TOO int advection_parts(float fastest, float dt) {
 }
 
 // (1 - d^2 / radius^2)^3 along one axis: nearly a Gaussian of width radius / 3, but it ends.
-static inline GPU_TOO float ball_weight(const Grid *grid, int axis, float centre, float radius, int cell) {
+static inline GPU_TOO float ball_weight(const Grid *grid, int axis, float centre, float radius,
+                                        int cell) {
     const float length = (float)grid->box.cells[axis];
     const bool wraps = grid_is_periodic(grid, axis);
     if (wraps) centre -= length * floorf(centre / length);

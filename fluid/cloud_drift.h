@@ -24,7 +24,7 @@ static inline GPU_TOO float mean_component(const float *vectors, size_t count, s
 // The offset of `point` from its near neighbours, summed. It levels off in a dense crowd, so that
 // no number of spheres can make a step overshoot.
 static inline GPU_TOO void crowding(const float point[AXES], size_t count, const float *position,
-                     float away[AXES]) {
+                                    float away[AXES]) {
     const float reach = 5, full_crowd = 10;
     float sum[AXES] = {0}, crowd = 0;
     for (size_t other = 0; other < count; other++, position += AXES) {
@@ -49,7 +49,8 @@ typedef struct {
     const float *position;
 } Drift;
 
-static inline GPU_TOO Drift drift_of(float level, size_t count, const float *position, const float *velocity) {
+static inline GPU_TOO Drift drift_of(float level, size_t count, const float *position,
+                                     const float *velocity) {
     const float levelling_rate = 0.05F;
     CloudShape cloud = cloud_default_shape();
     for (size_t axis = 0; axis < AXES; axis++)
@@ -61,15 +62,16 @@ static inline GPU_TOO Drift drift_of(float level, size_t count, const float *pos
 
 // Three drifts add up. All spheres sink as fast as their air rises on average; strays return to the
 // centre; and close neighbours part, or else the spheres would gather in one narrow plume.
-static inline GPU_TOO void add_drift(const Drift *drift, float strength, const float point[AXES], float velocity[AXES]) {
+static inline GPU_TOO void add_drift(const Drift *drift, float strength, const float point[AXES],
+                                     float velocity[AXES]) {
     const float parting_rate = 0.02F, return_rate[AXES] = {0.007F, 0.06F, 0.007F};
     const float out = outlying(&drift->cloud, point), straying = out / (1 + out / 2);
     float away[AXES];
     crowding(point, drift->count, drift->position, away);
     for (size_t axis = 0; axis < AXES; axis++) {
         const float home = drift->cloud.centre[axis] - point[axis];
-        velocity[axis] += strength * (return_rate[axis] * straying * home + parting_rate * away[axis] -
-                        (axis == Y ? drift->sinking : 0));
+        velocity[axis] += strength * (return_rate[axis] * straying * home +
+                                      parting_rate * away[axis] - (axis == Y ? drift->sinking : 0));
     }
 }
 

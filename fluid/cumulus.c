@@ -53,12 +53,15 @@ static void shape_air(const SceneSettings *settings, Air *air) {
 }
 
 static Coupling couple(const SceneSettings *settings) {
-    return (Coupling){.warmth = setting(settings, HEAT) * settings->dt, .warm_radius = warm_radius,
-                      .cohesion = setting(settings, COHESION), .level = setting(settings, NY) / 2};
+    return (Coupling){.warmth = setting(settings, HEAT) * settings->dt,
+                      .warm_radius = warm_radius,
+                      .cohesion = setting(settings, COHESION),
+                      .level = setting(settings, NY) / 2};
 }
 
 static void start(Simulation *s) {
-    s->breeze = breeze_start(setting(&s->settings, WIND), setting(&s->settings, WIND_TIME), s->seed, s->run);
+    s->breeze = breeze_start(setting(&s->settings, WIND), setting(&s->settings, WIND_TIME), s->seed,
+                             s->run);
     if (!s->steered) memcpy(s->wind, s->breeze.wind, sizeof s->wind);
     air_reset(s->air, s->wind);
 }

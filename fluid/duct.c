@@ -54,8 +54,8 @@ static void start(Simulation *s) {
 }
 
 static Coupling couple(const SceneSettings *settings) {
- (void)settings;
- return (Coupling){.wind_is_force = true};
+    (void)settings;
+    return (Coupling){.wind_is_force = true};
 }
 
 static const struct SceneRules rules = {

@@ -81,7 +81,7 @@ static inline GPU_TOO float field_mix(float a, float b, float share) {
 // The trilinear value at a finite point, where the box reaches from 0 to `cells`. The point is
 // wrapped along periodic axes, and held to the box along the others.
 static inline GPU_TOO float field_sample(const float *field, const Grid *grid, Quantity quantity,
-                   const float point[AXES]) {
+                                         const float point[AXES]) {
     float share[AXES];
     for (int axis = 0; axis < AXES; axis++) {
         const int cells = grid->box.cells[axis];
@@ -96,8 +96,8 @@ static inline GPU_TOO float field_sample(const float *field, const Grid *grid, Q
     float planes[2];
     for (int z = 0; z < 2; z++) {
         const float *lower = field + z * grid->stride[Z], *upper = lower + grid->stride[Y];
-        planes[z] =
-            field_mix(field_mix(lower[0], lower[1], share[X]), field_mix(upper[0], upper[1], share[X]), share[Y]);
+        planes[z] = field_mix(field_mix(lower[0], lower[1], share[X]),
+                              field_mix(upper[0], upper[1], share[X]), share[Y]);
     }
     return field_mix(planes[0], planes[1], share[Z]);
 }

@@ -67,7 +67,8 @@ static void fill_basis(PressureSolver *s, int axis) {
     for (size_t mode = 0; mode < s->cells[axis]; mode++) {
         pressure_mode(&s->grid, axis, mode, values);
         for (size_t cell = 0; cell < s->cells[axis]; cell++)
-            *matrix_at(basis.modes, mode, cell) = *matrix_at(basis.transposed, cell, mode) = values[cell];
+            *matrix_at(basis.modes, mode, cell) = *matrix_at(basis.transposed, cell, mode) =
+                values[cell];
     }
 }
 
@@ -76,7 +77,8 @@ static void fill_inverse_eigenvalues(PressureSolver *s) {
     for (size_t x = 0; x < s->cells[X]; x++)
         for (size_t y = 0; y < s->cells[Y]; y++)
             for (size_t z = 0; z < s->cells[Z]; z++)
-                *matrix_at(inverses, y * s->cells[Z] + z, x) = pressure_inverse_eigenvalue(&s->grid, x, y, z);
+                *matrix_at(inverses, y * s->cells[Z] + z, x) =
+                    pressure_inverse_eigenvalue(&s->grid, x, y, z);
 }
 
 // Unlike matrix_create, promises that one panel follows the other with no gap.

@@ -68,7 +68,8 @@ static void record_share(void *context, Team team) {
     Outcome *outcome = &job->outcomes[team.rank];
     Arena arena = {0};
     const struct SeriesRules *series = job->settings->scene->series;
-    const SeriesSetup setup = {job->settings, job->isa, job->threads_in_run, job->recording->device};
+    const SeriesSetup setup = {job->settings, job->isa, job->threads_in_run,
+                               job->recording->device};
     void *state = series ? series->create(&arena, &setup, &outcome->error)
                          : simulation_create(&arena, job->settings, job->isa, &outcome->error);
     outcome->failed = !state;

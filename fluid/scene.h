@@ -90,7 +90,7 @@ bool simulation_step(Simulation *simulation, Error *error);
 typedef struct {
     uint64_t seed;
     Range runs;
-    size_t steps; // the rows of each run
+    size_t steps;         // the rows of each run
     const Device *device; // NULL for the CPU. A card steps all runs with spheres at once.
 
     // With spheres:

@@ -8,7 +8,7 @@
 typedef struct {
     const SceneSettings *settings; // outlives the state
     Isa isa;
-    size_t threads; // for one run; the rows must not depend on it
+    size_t threads;       // for one run; the rows must not depend on it
     const Device *device; // NULL for the CPU
 } SeriesSetup;
 

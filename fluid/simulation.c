@@ -19,7 +19,7 @@ static Air *create_air(Arena *arena, const SceneSettings *settings, Isa isa) {
 
 Simulation *simulation_create(Arena *arena, const SceneSettings *settings, Isa isa, Error *error) {
     const Simulation parts = {.settings = *settings,
-.coupling = settings->scene->rules->couple(settings),
+                              .coupling = settings->scene->rules->couple(settings),
                               .air = create_air(arena, settings, isa),
                               .position = ARENA_ARRAY(arena, settings->most_spheres * AXES, float),
                               .velocity = ARENA_ARRAY(arena, settings->most_spheres * AXES, float),
@@ -50,7 +50,8 @@ static void find_velocities(Simulation *s) {
     for (size_t i = 0; i < s->count * AXES; i += AXES)
         air_velocity_at(s->air, s->position + i, s->velocity + i);
     const Coupling *c = &s->coupling;
-    if (c->cohesion > 0) cloud_hold_together(c->cohesion, c->level, s->count, s->position, s->velocity);
+    if (c->cohesion > 0)
+        cloud_hold_together(c->cohesion, c->level, s->count, s->position, s->velocity);
 }
 
 static void start(void *simulation, Team team) {
@@ -120,7 +121,6 @@ static void step(void *context, Team team) {
 bool simulation_step(Simulation *simulation, Error *error) {
     StepJob job = {.simulation = simulation, .error = error};
     team_run(1, step, &job);
-    if (!job.ok)
-        scene_locate(simulation->settings.scene, simulation->run, simulation->step, error);
+    if (!job.ok) scene_locate(simulation->settings.scene, simulation->run, simulation->step, error);
     return job.ok;
 }

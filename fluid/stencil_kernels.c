@@ -5,7 +5,7 @@
 // Each kernel copies what it needs of its arguments first: a vec_store may alias anything.
 typedef struct {
     Strides strides;
-    ptrdiff_t span, end;  // the floats to visit in each plane, and where the planes stop
+    ptrdiff_t span, end; // the floats to visit in each plane, and where the planes stop
 } Sweep;
 
 ALWAYS_INLINE Sweep sweep_of(const Grid *grid) {
@@ -15,7 +15,7 @@ ALWAYS_INLINE Sweep sweep_of(const Grid *grid) {
 
 // Each plane starts early, among its ghosts, so that the stores are aligned.
 #define FOR_EACH_VEC(i, sweep)                                                                     \
-    for (ptrdiff_t first = 0; first < (sweep).end; first += (sweep).strides.plane)                         \
+    for (ptrdiff_t first = 0; first < (sweep).end; first += (sweep).strides.plane)                 \
         for (ptrdiff_t i = first & -VEC_LANES; (i) < first + (sweep).span; (i) += VEC_LANES)
 
 // `count` is at least a vector; the last one overlaps its neighbour.
@@ -129,8 +129,8 @@ static void subtract_gradient(const Grid *grid, const float *pressure,
     float *u = velocity[X], *v = velocity[Y], *w = velocity[Z];
     FOR_EACH_VEC(i, s) {
         vec_store(u + i, projected_at(u, pressure, 1, i));
-vec_store(v + i, projected_at(v, pressure, s.strides.row, i));
-vec_store(w + i, projected_at(w, pressure, s.strides.plane, i));
+        vec_store(v + i, projected_at(v, pressure, s.strides.row, i));
+        vec_store(w + i, projected_at(w, pressure, s.strides.plane, i));
     }
 }
 

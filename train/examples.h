@@ -28,7 +28,7 @@ typedef struct Examples {
     // An epoch has this many rounds. Unless it is NULL, next_round replaces the spans before each.
     size_t rounds;
     bool (*next_round)(struct Examples *self, Error *error);
-    size_t drawn; // all that next_round remembers: set it, and the rounds go on from there
+    size_t drawn;   // all that next_round remembers: set it, and the rounds go on from there
     size_t lead_in; // steps at the start of every sequence that get no targets
 } Examples;
 

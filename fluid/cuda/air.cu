@@ -22,7 +22,8 @@ static __device__ float obeying(const Place *at, float value) {
     return at->rule.gain * value + at->rule.offset;
 }
 
-template <class Float> static __device__ Float *field_in(Float *set, const Batch *b, int quantity, unsigned run) {
+template <class Float>
+static __device__ Float *field_in(Float *set, const Batch *b, int quantity, unsigned run) {
     return set + ((size_t)quantity * b->runs + run) * b->stored + b->origin;
 }
 
@@ -49,10 +50,14 @@ static __device__ void warm(const WarmJob *job, size_t element) {
         float added = rows->coupling.warmth;
         UNROLLED
         for (int axis = Z; axis >= X; axis--)
-            if (added > 0) added *= ball_weight(&b->grid, axis, centre[axis], rows->coupling.warm_radius, cell[axis]);
+            if (added > 0)
+                added *= ball_weight(&b->grid, axis, centre[axis], rows->coupling.warm_radius,
+                                     cell[axis]);
         buoyancy += added;
     }
-    job->buoyancy[element] = obeying(&at, cooled_at(job->cooling, buoyancy, field_in(job->from, b, Y, at.run), strides_of(&b->grid), at.rule.source));
+    job->buoyancy[element] =
+        obeying(&at, cooled_at(job->cooling, buoyancy, field_in(job->from, b, Y, at.run),
+                               strides_of(&b->grid), at.rule.source));
 }
 
 // False if the run has had all of its parts.
@@ -88,33 +93,45 @@ static __device__ void correct(const AdvectJob *job, size_t element) {
     t.traced = field_in(job->traced, b, at.quantity, at.run);
     t.lowest = field_in(job->lowest, b, at.quantity, at.run);
     t.highest = field_in(job->highest, b, at.quantity, at.run);
-    job->corrected[element] = plan_transport(job, &at, &t)
-        ? obeying(&at, corrected_at(&t, at.quantity, strides_of(&b->grid), at.rule.source)) : job->from[element];
+    job->corrected[element] =
+        plan_transport(job, &at, &t)
+            ? obeying(&at, corrected_at(&t, at.quantity, strides_of(&b->grid), at.rule.source))
+            : job->from[element];
 }
 
 static __device__ void push(const PushJob *job, size_t element) {
     const Batch *b = &job->batch;
     const Place at = place_of(b, element, VELOCITY_X);
     const float wind = job->rows.control[at.run * job->rows.steps * AXES + at.quantity];
-    const bool is_force = job->rows.coupling.wind_is_force, rises = job->buoyant && at.quantity == VELOCITY_Y;
-    const Push terms = {job->dt, is_force ? wind : 0, is_force ? 0 : wind, job->drag + b->origin, job->profile + b->origin,
+    const bool is_force = job->rows.coupling.wind_is_force,
+               rises = job->buoyant && at.quantity == VELOCITY_Y;
+    const Push terms = {job->dt,
+                        is_force ? wind : 0,
+                        is_force ? 0 : wind,
+                        job->drag + b->origin,
+                        job->profile + b->origin,
                         rises ? field_in(job->from, b, BUOYANCY, at.run) : NULL};
-    job->to[element] = obeying(&at, pushed_at(&terms, field_in(job->from, b, at.quantity, at.run), strides_of(&b->grid), at.rule.source));
+    job->to[element] = obeying(&at, pushed_at(&terms, field_in(job->from, b, at.quantity, at.run),
+                                              strides_of(&b->grid), at.rule.source));
 }
 
 static __device__ void relax(const RelaxJob *job, size_t element) {
     const Batch *b = &job->batch;
     const Place at = place_of(b, element, VELOCITY_X);
-    job->better[element] = obeying(&at, relaxed_at(job->spread, field_in(job->given, b, at.quantity, at.run),
-        field_in(job->guess, b, at.quantity, at.run), strides_of(&b->grid), at.rule.source));
+    job->better[element] =
+        obeying(&at, relaxed_at(job->spread, field_in(job->given, b, at.quantity, at.run),
+                                field_in(job->guess, b, at.quantity, at.run), strides_of(&b->grid),
+                                at.rule.source));
 }
 
 static __device__ void divergence(const PressureJob *job, size_t element) {
     const Batch *b = &job->batch;
     const unsigned run = (unsigned)element / b->cells;
     const int cell = (int)((unsigned)element % b->cells), *size = b->grid.box.cells;
-    const ptrdiff_t i = grid_index(&b->grid, cell % size[X], cell / size[X] % size[Y], cell / size[X] / size[Y]);
-    job->to[element] = divergence_at(field_in(job->from, b, X, run), field_in(job->from, b, Y, run), field_in(job->from, b, Z, run), strides_of(&b->grid), i);
+    const ptrdiff_t i =
+        grid_index(&b->grid, cell % size[X], cell / size[X] % size[Y], cell / size[X] / size[Y]);
+    job->to[element] = divergence_at(field_in(job->from, b, X, run), field_in(job->from, b, Y, run),
+                                     field_in(job->from, b, Z, run), strides_of(&b->grid), i);
 }
 
 // `from` has a factor for each mode.
@@ -136,7 +153,8 @@ static __device__ void project(const ProjectJob *job, size_t element) {
     const Batch *b = &job->batch;
     const Place at = place_of(b, element, VELOCITY_X);
     job->to[element] = obeying(&at, projected_at(field_in(job->from, b, at.quantity, at.run),
-        field_in(job->pressure, b, 0, at.run), b->grid.stride[at.quantity], at.rule.source));
+                                                 field_in(job->pressure, b, 0, at.run),
+                                                 b->grid.stride[at.quantity], at.rule.source));
 }
 
 static __device__ void largest(const LargestJob *job, size_t element) {
@@ -152,7 +170,8 @@ static __device__ void largest(const LargestJob *job, size_t element) {
 
 static __device__ void move_spheres(const SpheresJob *job, size_t element) {
     const SphereRows *rows = &job->rows;
-    const unsigned run = (unsigned)element / rows->most_spheres, sphere = (unsigned)element % rows->most_spheres;
+    const unsigned run = (unsigned)element / rows->most_spheres,
+                   sphere = (unsigned)element % rows->most_spheres;
     if ((int)sphere >= rows->count[run]) return;
     const size_t now = sphere_index(rows, run, sphere), row = (size_t)rows->most_spheres * AXES;
     float *position = rows->position + now;
@@ -162,19 +181,21 @@ static __device__ void move_spheres(const SpheresJob *job, size_t element) {
         position[axis] = was_at[axis] + move;
     }
     for (int axis = 0; axis < AXES; axis++)
-        job->air_velocity[element * AXES + (size_t)axis] =
-            field_sample(field_in(job->air, &job->batch, axis, run), &job->batch.grid, (Quantity)axis, position);
+        job->air_velocity[element * AXES + (size_t)axis] = field_sample(
+            field_in(job->air, &job->batch, axis, run), &job->batch.grid, (Quantity)axis, position);
 }
 
 static __device__ void drift(const SpheresJob *job, size_t element) {
     const SphereRows *rows = &job->rows;
-    const unsigned run = (unsigned)element / rows->most_spheres, sphere = (unsigned)element % rows->most_spheres;
+    const unsigned run = (unsigned)element / rows->most_spheres,
+                   sphere = (unsigned)element % rows->most_spheres;
     if ((int)sphere >= rows->count[run]) return;
     const size_t now = sphere_index(rows, run, sphere);
     for (size_t axis = 0; axis < AXES; axis++)
         rows->velocity[now + axis] = job->air_velocity[element * AXES + axis];
     if (rows->coupling.cohesion == 0) return;
-    const Drift common = drift_of(rows->coupling.level, (size_t)rows->count[run], rows->position + sphere_index(rows, run, 0),
+    const Drift common = drift_of(rows->coupling.level, (size_t)rows->count[run],
+                                  rows->position + sphere_index(rows, run, 0),
                                   job->air_velocity + (element - sphere) * AXES);
     add_drift(&common, rows->coupling.cohesion, rows->position + now, rows->velocity + now);
 }

@@ -11,14 +11,15 @@ typedef struct {
     Batch batch;
     float *state, *spare[3], *lowest, *highest; // sets
     const float *drag, *profile;
-    float *modes[AXES];                // [mode, cell]
-    const float *inverse_eigenvalues;  // [z, y, x]
-    float *row_speeds, *speeds;        // the largest: of parts of each run, and of each run
-    float *fastest;                    // the last of those, on the host
+    float *modes[AXES];               // [mode, cell]
+    const float *inverse_eigenvalues; // [z, y, x]
+    float *row_speeds, *speeds;       // the largest: of parts of each run, and of each run
+    float *fastest;                   // the last of those, on the host
 } CardAir;
 
 // After the model's pattern. `arena` is for what the host works out.
-bool card_air_create(CardAir *air, Arena *arena, Gpu *gpu, const Air *model, size_t runs, Error *error);
+bool card_air_create(CardAir *air, Arena *arena, Gpu *gpu, const Air *model, size_t runs,
+                     Error *error);
 
 // Copies one run's state to the card.
 void card_air_set(const CardAir *air, size_t run, const Air *from);

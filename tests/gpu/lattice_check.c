@@ -12,8 +12,14 @@ static float ball(const void *context, const float point[AXES]) {
 
 static LatticeOptions tunnel(const Trial *trial, CollisionKind collision, const int *side) {
     return (LatticeOptions){
-        {{*side, *side, *side}, {[X] = {{SIDE_INFLOW, {0.04F}}, {SIDE_OPEN}}, [Y] = {{SIDE_WALL}, {SIDE_SLIP}}}},
-        collision, .viscosity = 0.02F, .force = {0, 1e-5F, 2e-5F}, .distance = ball, .context = side, .device = trial->device};
+        {{*side, *side, *side},
+         {[X] = {{SIDE_INFLOW, {0.04F}}, {SIDE_OPEN}}, [Y] = {{SIDE_WALL}, {SIDE_SLIP}}}},
+        collision,
+        .viscosity = 0.02F,
+        .force = {0, 1e-5F, 2e-5F},
+        .distance = ball,
+        .context = side,
+        .device = trial->device};
 }
 
 static bool compare(const Trial *trial) {
