@@ -12,6 +12,11 @@ static int ascending(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+double sort_for_median(double *samples, size_t count) {
+    qsort(samples, count, sizeof *samples, ascending);
+    return samples[count / 2];
+}
+
 static double time_repeats(void (*work)(void *), void *context, size_t repeats) {
     const double started = clock_seconds();
     for (size_t i = 0; i < repeats; i++)
@@ -30,8 +35,8 @@ bool time_calls(Timing *timing, void (*work)(void *), void *context, double seco
     while (count < MOST_SAMPLES && (count < 3 || clock_seconds() < end))
         samples[count++] = time_repeats(work, context, repeats);
 
-    qsort(samples, count, sizeof *samples, ascending);
-    *timing = (Timing){.median = samples[count / 2], .p99 = samples[count * 99 / 100]};
+    const double median = sort_for_median(samples, count);
+    *timing = (Timing){.median = median, .p99 = samples[count * 99 / 100]};
     for (size_t i = 0; i < count; i++)
         timing->mean += samples[i] / (double)count;
     for (size_t i = 0; i < count; i++)

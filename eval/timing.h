@@ -9,6 +9,9 @@ typedef struct {
     double mean, median, deviation, p99; // seconds
 } Timing;
 
+// Leaves the samples in ascending order.
+double sort_for_median(double *samples, size_t count);
+
 // Calls `work` for about `seconds`, after two calls to warm up, and at least three times.
 bool time_calls(Timing *timing, void (*work)(void *), void *context, double seconds, Error *error);
 

@@ -1,6 +1,7 @@
 #include "cli/view/bench.h"
 
 #include "cli/console.h"
+#include "eval/timing.h"
 #include "render/clouds/clouds.h"
 #include "render/likeness.h"
 #include "render/viewer.h"
@@ -25,12 +26,8 @@ typedef struct {
     double *times;
 } Bench;
 
-static int ascending(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 // Motion and light come in bursts, so they are means. Drawing is the median.
-static bool time_frames(const Bench *bench, Quality quality, size_t frames, double seconds,
+static bool time_viewer(const Bench *bench, Quality quality, size_t frames, double seconds,
                         FrameTimes *result, Error *error) {
     Viewer *viewer = bench->viewer;
     viewer->stage.quality = quality;
@@ -43,8 +40,7 @@ static bool time_frames(const Bench *bench, Quality quality, size_t frames, doub
         result->light += viewer->times.light / (double)frames;
         bench->times[i] = viewer->times.drawing;
     }
-    qsort(bench->times, frames, sizeof(double), ascending);
-    result->drawing = bench->times[frames / 2];
+    result->drawing = sort_for_median(bench->times, frames);
     return true;
 }
 
@@ -55,11 +51,11 @@ static bool add_row(const Bench *bench, size_t view, json_t *rows, Error *error)
     camera->position = (vec3s){{0, views[view].y, views[view].z}};
     camera->pitch = views[view].pitch;
     FrameTimes own, reference;
-    if (!time_frames(bench, bench->quality, 1, 0, &own, error) || // the driver compiles shaders
-        !time_frames(bench, bench->quality, bench->frames, seconds_a_frame, &own, error))
+    if (!time_viewer(bench, bench->quality, 1, 0, &own, error) || // the driver compiles shaders
+        !time_viewer(bench, bench->quality, bench->frames, seconds_a_frame, &own, error))
         return false;
     viewer_read(bench->viewer, bench->pixels);
-    if (!time_frames(bench, QUALITY_REFERENCE, REFERENCE_FRAMES, 0, &reference, error))
+    if (!time_viewer(bench, QUALITY_REFERENCE, REFERENCE_FRAMES, 0, &reference, error))
         return false;
     viewer_read(bench->viewer, bench->reference_pixels);
     painter_read_opacity(clouds->painter, bench->opacity);
