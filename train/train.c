@@ -110,8 +110,9 @@ static double needed_gain(const Preparation *p) {
     return open ? exp(LUCK / (double)p->exam.scored_rows) : 1;
 }
 
-// The linear model of at most `most_rows` rows that does best on the exam.
-static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
+// The linear model of at most `most_rows` rows that does best on the exam, and its errors there.
+static bool choose_linear(const Preparation *p, size_t most_rows, Model *best,
+                          EpochRecord *errors) {
     static const size_t ladder[] = {0, 1, 2, 3, 4, 6, 8, 10, 12, 16, 24, 32};
     double best_score = INFINITY;
     for (size_t i = most_rows ? 1 : 0; i < COUNT_OF(ladder) && ladder[i] <= most_rows; i++) {
@@ -123,6 +124,7 @@ static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
         const double score = linear_score(p, &model, &record);
         if (ladder[i] <= 1 || score < best_score) {
             *best = model;
+            *errors = record;
             best_score = score;
         }
     }
@@ -131,7 +133,8 @@ static bool choose_linear(const Preparation *p, size_t most_rows, Model *best) {
 
 static bool choose_baselines(const Preparation *p, ModelFile *file) {
     file->targets = p->columns;
-    return choose_linear(p, p->sensible_rows, &file->baseline) &&
+    EpochRecord errors;
+    return choose_linear(p, p->sensible_rows, &file->baseline, &errors) &&
            linear_fit_solve(&p->linear, size_min(p->sensible_rows, 1), &file->short_baseline,
                             p->arena, p->error);
 }
@@ -221,8 +224,8 @@ typedef struct {
 typedef struct {
     Recipe items[MOST_RECIPES];
     size_t count;
-    double
-        linear_score; // of the best linear model, where K is open and next steps are judged; or 0
+    // Of the best linear model, where K is open and next steps are judged; or 0.
+    double linear_score;
 } Recipes;
 
 static void propose(Recipes *recipes, size_t linear, size_t unroll) {
@@ -242,9 +245,7 @@ static bool list_recipes(const Preparation *p, bool unroll_is_open, Recipes *rec
             p->sensible_rows, settings_are_windowed(settings) ? settings->window : SIZE_MAX);
         Model best_alone;
         EpochRecord record;
-        if (!choose_linear(p, most_rows, &best_alone) ||
-            !fit_validate(&record, &p->exam, &best_alone, settings, p->error))
-            return false;
+        if (!choose_linear(p, most_rows, &best_alone, &record)) return false;
         if (!p->simulation) recipes->linear_score = record_score(&record);
         propose(recipes, best_alone.linear.rows, settings->unroll);
         if (p->simulation) propose(recipes, size_min(most_rows, 2), settings->unroll);
