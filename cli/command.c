@@ -42,6 +42,13 @@ const Flag role_flags[] = {
     {0},
 };
 
+const Flag matching_flags[] = {
+    {"targets", "COLS", FLAG_TEXT, OPTION(roles.targets),
+     .help = "the columns that are the model's targets, where names do not tell"},
+    {"controls", "COLS", FLAG_TEXT, OPTION(roles.controls), .help = "and its controls"},
+    {0},
+};
+
 const Flag network_flags[] = {
     {"cell", "elman|elman-relu|lstm|gru", FLAG_CHOICE, OPTION(train.cell),
      .help = "the recurrent cell"},
@@ -196,6 +203,14 @@ static bool check_complete(const Command *command, const FlagList *list, const b
     return true;
 }
 
+// getopt knows only flags with one value.
+static bool store_second(const Flag *flag, int argc, char **argv, Options *options, Error *error) {
+    if (optind == argc || *argv[optind] == '-')
+        return FAIL_WRONG_CALL(error, "--%s needs two values: %s", flag->name, flag->value);
+    ((const char **)((char *)options + flag->offset))[1] = argv[optind++];
+    return true;
+}
+
 bool command_parse(const Command *command, int argc, char **argv, Options *options,
                    bool *wants_help, Arena *arena, Error *error) {
     const FlagList list = command_flags(command);
@@ -218,7 +233,10 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
         if (code == 1) arguments->items[arguments->count++] = optarg;
         for (size_t i = 0; i < list.count; i++) {
             if (code != code_of(&list, i)) continue;
-            if (!store(list.flags[i], optarg, options, error)) return false;
+            const Flag *flag = list.flags[i];
+            if (!store(flag, optarg, options, error) ||
+                (flag->type == FLAG_PAIR && !store_second(flag, argc, argv, options, error)))
+                return false;
             given[i] = true;
         }
     }

@@ -6,7 +6,16 @@
 
 #include <stdio.h>
 
-typedef enum { FLAG_SWITCH, FLAG_TEXT, FLAG_CHOICE, FLAG_LIST, FLAG_COUNT, FLAG_REAL } FlagType;
+// A pair takes two words, into an array of two texts.
+typedef enum {
+    FLAG_SWITCH,
+    FLAG_TEXT,
+    FLAG_PAIR,
+    FLAG_CHOICE,
+    FLAG_LIST,
+    FLAG_COUNT,
+    FLAG_REAL
+} FlagType;
 
 typedef struct {
     const char *name;  // NULL ends a table
@@ -37,7 +46,7 @@ extern const Command simulate_command, train_command, eval_command, compare_comm
     predict_command, forecast_command, import_command, export_command, info_command, bench_command;
 
 // Tables that several commands share.
-extern const Flag file_flags[], precision_flags[], role_flags[], network_flags[];
+extern const Flag file_flags[], precision_flags[], role_flags[], matching_flags[], network_flags[];
 
 typedef struct {
     const Flag *flags[MOST_FLAGS];

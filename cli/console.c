@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 12, CELL_SIZE = 256, MOST_TABLE_COLUMNS = 16 };
+enum { BAR_WIDTH = 12, CELL_SIZE = 2048, MOST_TABLE_COLUMNS = 16 };
 static const double REDRAW_SECONDS = 0.1, LINE_SECONDS = 3;
 
 void console_say(void *unused, const char *message) {

@@ -103,6 +103,6 @@ const Command eval_command = {
     .example = "eddy eval weather.safetensors weather.csv --horizon 24 --plot errors.png",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {exam_flags, flags, file_flags, precision_flags},
+    .flags = {exam_flags, flags, matching_flags, file_flags, precision_flags},
     .run = run,
 };

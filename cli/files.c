@@ -38,5 +38,5 @@ bool open_model_and_data(const Options *options, ModelFile *file, Precision prec
     return check_outputs(options, error) &&
            model_file_read_as(file, arena, options->arguments.items[0], precision, files.notices,
                               error) &&
-           dataset_open_as(data, arena, &files, &file->model.schema, error);
+           dataset_open_in_roles(data, arena, &files, &options->roles, &file->model.schema, error);
 }

@@ -131,6 +131,6 @@ const Command forecast_command = {
                "next.safetensors",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {estimate_flags, flags, file_flags, precision_flags},
+    .flags = {estimate_flags, flags, matching_flags, file_flags, precision_flags},
     .run = run,
 };

@@ -20,6 +20,7 @@ typedef struct {
     TrainSettings train; // also has the seed, the threads and the instruction set of any command
 
     Wiring wiring;
+    const char *example[2]; // inputs, and the outputs that an import must give
     ColumnRoles roles;
     const char *group;
     double dt;

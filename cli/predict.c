@@ -31,6 +31,6 @@ const Command predict_command = {
     .example = "eddy predict weather.safetensors today.csv -o estimates.csv",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {estimate_flags, file_flags, precision_flags},
+    .flags = {estimate_flags, matching_flags, file_flags, precision_flags},
     .run = run,
 };

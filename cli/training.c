@@ -105,12 +105,10 @@ bool open_initial(const Options *options, ModelFile *initial, Arena *arena, Erro
     const TrainSettings *s = &options->train;
     if (s->cell || s->layers != OPEN || s->hidden != OPEN || s->dense_before != OPEN ||
         s->dense_after != OPEN || s->activation || s->linear != OPEN || options->layout ||
-        options->place_axes || options->most_particles != OPEN || options->roles.targets ||
-        options->roles.controls || options->roles.no_feedback)
-        return FAIL_WRONG_CALL(error,
-                               "--init takes the layers and the columns from %s; leave out "
-                               "the flags that choose them",
-                               options->initial);
+        options->place_axes || options->most_particles != OPEN)
+        return FAIL_WRONG_CALL(
+            error, "--init takes the layers from %s; leave out the flags that choose them",
+            options->initial);
     return model_file_read(initial, arena, options->initial, console_notices(options), error);
 }
 
@@ -133,7 +131,8 @@ bool open_split(const Options *options, const ModelFile *initial, Split *split, 
     Dataset *data = ARENA_NEW(arena, Dataset);
     const Dataset *validation, *test;
     return arena_check(arena, error) &&
-           (initial ? dataset_open_as(data, arena, &sources, &initial->model.schema, error)
+           (initial ? dataset_open_in_roles(data, arena, &sources, &options->roles,
+                                            &initial->model.schema, error)
                     : dataset_open(data, arena, &sources, &options->roles, error) &&
                           apply_layout(options, data, error)) &&
            open_held_out(options, options->validation, &data->schema, &validation, arena, error) &&

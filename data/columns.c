@@ -38,6 +38,10 @@ bool schema_has_names(const Schema *schema) {
     return false;
 }
 
+static bool is_numbered(const Schema *schema) {
+    return schema->names && !schema_has_names(schema);
+}
+
 static size_t original_width(const Schema *schema) {
     const char *mark = schema->names ? strstr(schema->names[0], WIDTH_MARK) : NULL;
     return mark ? strtoul(mark + strlen(WIDTH_MARK), NULL, 10) : 0;
@@ -88,7 +92,7 @@ static int compare_places(const void *left, const void *right) {
 // Deals the table's columns of numbers to the schema's from `first` on, in their original order.
 static bool deal_columns(const Match *match, size_t first, Arena *scratch, Error *error) {
     const Schema *schema = match->schema;
-    const bool numbered = schema->names && !schema_has_names(schema);
+    const bool numbered = is_numbered(schema);
     Place *places = ARENA_ARRAY(scratch, match->count, Place);
     if (!places) return FAIL_NO_MEMORY(error);
     for (size_t i = first; i < match->count; i++)
@@ -123,6 +127,12 @@ static bool match_by_position(const Match *match, Arena *scratch, Error *error) 
     if (numbers != match->count && numbers != needed)
         return FAIL(error, "%s %zu column%s of numbers, and %s has %zu", match->owner, needed,
                     needed == 1 ? "" : "s", table->file.path, numbers);
+    // Such a file as often has its inputs first as last, and the wrong order gives the inverse map.
+    if (numbers > needed && !is_numbered(match->schema))
+        return FAIL_WRONG_CALL(error,
+                               "%s: no names tell the model's inputs from its outputs; give "
+                               "--controls for the inputs and --targets for the outputs",
+                               table->file.path);
     return deal_columns(match, match->count - numbers, scratch, error);
 }
 

@@ -176,6 +176,26 @@ bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const 
     return gather_runs(data, arena, tables, files, error);
 }
 
+bool dataset_open_in_roles(Dataset *data, Arena *arena, const DataFiles *files,
+                           const ColumnRoles *roles, const Schema *schema, Error *error) {
+    if (roles->no_feedback && schema->feedback)
+        return FAIL_WRONG_CALL(error, "--no-feedback is given, but the model is fed its outputs");
+    if (!roles->targets && !roles->controls)
+        return dataset_open_as(data, arena, files, schema, error);
+    if (schema->particles)
+        return FAIL_WRONG_CALL(error, "--targets and --controls are for a model of a series");
+    const ColumnRoles own = {roles->targets, roles->controls, !schema->feedback};
+    if (!dataset_open(data, arena, files, &own, error)) return false;
+    if (data->schema.targets != schema->targets || data->schema.controls != schema->controls)
+        return FAIL_WRONG_CALL(error,
+                               "the model has %zu targets and %zu controls, and with these "
+                               "--targets and --controls, %s has %zu and %zu",
+                               schema->targets, schema->controls, files->paths[0],
+                               data->schema.targets, data->schema.controls);
+    return check_step(data->runs->source->table, step_from(schema->dt, schema->dt_unit),
+                      "the model", error);
+}
+
 static void read_particles(const Schema *schema, const Run *run, const Tensor *tensor, size_t row,
                            double *values) {
     const size_t used = run->items * schema->targets;

@@ -47,6 +47,11 @@ bool dataset_open(Dataset *data, Arena *arena, const DataFiles *files, const Col
 bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const Schema *schema,
                      Error *error);
 
+// The same, but where `roles` gives any columns, those are the ones that the model gets, and the
+// data set has their names.
+bool dataset_open_in_roles(Dataset *data, Arena *arena, const DataFiles *files,
+                           const ColumnRoles *roles, const Schema *schema, Error *error);
+
 // Fills schema_row_size() values. Gaps are NaN; the particles beyond the real ones are zero.
 // The caller may change the schema's `particles`, if every run's real ones still fit, and may set
 // its `controls` to zero.

@@ -1,8 +1,9 @@
-.PHONY: lattice wake
+.PHONY: lattice wake endurance
 
 help::
 	@echo "make lattice  check the lattice solver's accuracy and speed against their targets"
 	@echo "make wake     train a stand-in for a cylinder's wake, and try it at an unseen speed"
+	@echo "make endurance  run the cloud MODEL for 50,000 steps, beside the solver's range"
 
 lattice: $(BUILD)/experiments/lattice
 	@$<
@@ -10,7 +11,10 @@ lattice: $(BUILD)/experiments/lattice
 wake: $(BUILD)/eddy $(BUILD)/experiments/wake_report
 	@sh experiments/wake.sh $^ $(BUILD)/wake
 
-$(addprefix $(BUILD)/experiments/,lattice wake_report): $(BUILD)/%: $(BUILD)/obj/%.o \
+endurance: $(BUILD)/experiments/endurance
+	@$< $(or $(MODEL),experiments/cumulus.safetensors)
+
+$(addprefix $(BUILD)/experiments/,lattice wake_report endurance): $(BUILD)/%: $(BUILD)/obj/%.o \
 		$(addprefix $(BUILD)/obj/tests/fluid/,known_flows.o oscillation.o) \
 		$(call objects,fluid $(call with_uses,eval))
 	@mkdir -p $(@D)

@@ -306,8 +306,10 @@ static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
     if (job->initial) {
         const Schema *schema = &p->split->training.data->schema;
         *file = *job->initial;
-        file->model.schema.dt = schema->dt; // an imported model has none yet
+        // An imported model has no time step yet, and may have no names.
+        file->model.schema.dt = schema->dt;
         file->model.schema.dt_unit = schema->dt_unit;
+        if (!file->model.schema.names) file->model.schema.names = schema->names;
         settings_adopt(settings, &file->model);
     }
     settings_apply_preset(settings);

@@ -16,9 +16,14 @@ static bool import_tensors(Imported *imported, Arena *arena, const Safetensors *
                            const ImportRequest *request, Error *error) {
     if (safetensors_metadata(contents, "eddy_format"))
         return FAIL(error, "it is an eddy model already, and needs no import");
-    return state_dict_read(&imported->found, arena, contents, &request->wiring, request->notices,
-                           error) &&
-           blueprint_build(&imported->model, arena, &imported->found, &request->columns, error);
+    const Blueprint *found = &imported->found;
+    if (!state_dict_read(&imported->found, arena, contents, &request->wiring, error)) return false;
+    for (size_t l = 0; l < found->count; l++)
+        imported->assumed_tanh |=
+            !request->wiring.elman && found->layers[l].kind == cell_named("elman");
+    imported->assumed_no_residual =
+        !found->skip && found->layers[0].inputs >= found->layers[found->count - 1].width;
+    return blueprint_build(&imported->model, arena, &imported->found, &request->columns, error);
 }
 
 static bool import_contents(Imported *imported, Arena *arena, const InputFile *file,

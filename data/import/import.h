@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     Model model;
     Blueprint found; // its layers are the model's, with the names that they had
+    // What a state_dict leaves open, and the wiring did not tell.
+    bool assumed_tanh, assumed_no_residual;
 } Imported;
 
 // The file's first bytes decide its format.

@@ -89,15 +89,11 @@ static bool apply_activations(const Reader *reader) {
     return true;
 }
 
-static bool apply_residual(const Reader *reader, Notices notices) {
+static bool apply_residual(const Reader *reader) {
     Blueprint *blueprint = reader->blueprint;
     const size_t inputs = blueprint->layers[0].inputs;
     const size_t outputs = blueprint->layers[blueprint->count - 1].width;
-    if (!reader->wiring->residual) {
-        if (inputs == outputs)
-            notice(notices, "if forward() adds the input to the output, give --residual");
-        return true;
-    }
+    if (!reader->wiring->residual) return true;
     if (inputs < outputs)
         return FAIL_WRONG_CALL(reader->error, "--residual cannot add %zu inputs to %zu outputs",
                                inputs, outputs);
@@ -110,7 +106,7 @@ static bool apply_residual(const Reader *reader, Notices notices) {
 }
 
 bool state_dict_read(Blueprint *blueprint, Arena *arena, const Safetensors *contents,
-                     const Wiring *wiring, Notices notices, Error *error) {
+                     const Wiring *wiring, Error *error) {
     Reader reader = {blueprint, arena, wiring, .error = error};
     Modules modules;
     if (!modules_find(&modules, arena, contents, error) ||
@@ -120,9 +116,5 @@ bool state_dict_read(Blueprint *blueprint, Arena *arena, const Safetensors *cont
         if (!add_module(&reader, modules.items[i])) return false;
     if (wiring->elman && !reader.has_elman)
         return FAIL_WRONG_CALL(error, "--elman is given, but it has no Elman layer");
-    if (!apply_activations(&reader) || !apply_residual(&reader, notices)) return false;
-    if (reader.has_elman && !wiring->elman)
-        notice(notices, "a state_dict does not record an Elman layer's activation. Taking tanh; "
-                        "if it had nonlinearity=\"relu\", give --elman relu");
-    return true;
+    return apply_activations(&reader) && apply_residual(&reader);
 }

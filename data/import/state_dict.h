@@ -7,6 +7,6 @@
 
 // Fails as a wrong call where `wiring` must say more.
 bool state_dict_read(Blueprint *blueprint, Arena *arena, const Safetensors *contents,
-                     const Wiring *wiring, Notices notices, Error *error);
+                     const Wiring *wiring, Error *error);
 
 #endif

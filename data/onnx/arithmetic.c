@@ -4,8 +4,19 @@
 #include <math.h>
 #include <string.h>
 
+#define TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
+
+static bool is_half(int64_t type) {
+    return type == TYPE(FLOAT16) || type == TYPE(BFLOAT16);
+}
+
+static bool is_real(int64_t type) {
+    return type == TYPE(FLOAT) || type == TYPE(DOUBLE) || is_half(type);
+}
+
 static double *make_list(Trace *trace, size_t rank, size_t count, bool whole) {
-    *trace->out = (Value){{.dtype = DTYPE_F64, .rank = rank, .shape = {count}}, whole};
+    *trace->out = (Value){{.dtype = DTYPE_F64, .rank = rank, .shape = {count}},
+                          whole ? TYPE(INT64) : TYPE(FLOAT)};
     return value_fill(trace, trace->out);
 }
 
@@ -54,21 +65,29 @@ bool trace_dropout(Trace *trace) {
                : FAIL_NODE(trace, "it drops values at random; call eval() before the export");
 }
 
-bool trace_cast(Trace *trace) {
-    const int64_t type = node_integer(trace->node, "to", 0);
+// Eddy computes in f32 throughout, so a cast may not round what depends on the input.
+static bool cast_to(Trace *trace, int64_t type) {
     const Value *from = trace->in[0];
     Value *value = trace->out;
     *value = *from;
-    value->whole = type != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT &&
-                   type != ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE &&
-                   type != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT16 &&
-                   type != ONNX__TENSOR_PROTO__DATA_TYPE__BFLOAT16;
-    if (!value->whole || from->whole) return true;
-    if (from->term) return FAIL_NODE(trace, "it rounds to integers, which eddy does not run");
+    value->type = type;
+    if (type == from->type || type == TYPE(FLOAT) || type == TYPE(DOUBLE)) return true;
+    if (is_half(type))
+        return FAIL_NODE(trace, "it rounds to 16 bits, which eddy does not run; export in f32");
+    if (from->term || (type != TYPE(BOOL) && type != TYPE(INT32) && type != TYPE(INT64)))
+        return FAIL_NODE(trace, "it rounds to integers, which eddy does not run");
     double *data = value_fill(trace, value);
     for (size_t i = 0; data && i < tensor_count(&value->tensor); i++)
-        data[i] = trunc(value_at(from, i));
+        data[i] = type == TYPE(BOOL) ? value_at(from, i) != 0 : trunc(value_at(from, i));
     return data != NULL;
+}
+
+bool trace_cast(Trace *trace) {
+    return cast_to(trace, node_integer(trace->node, "to", 0));
+}
+
+bool trace_cast_like(Trace *trace) {
+    return cast_to(trace, trace->in[1]->type);
 }
 
 // As in shape arithmetic: one operand is a single number, or both have one shape.
@@ -80,11 +99,11 @@ static bool compute_constant(Trace *trace, TermKind kind, const Value *a, const 
     double *data = value_fill(trace, trace->out);
     for (size_t i = 0; data && i < tensor_count(&trace->out->tensor); i++) {
         const double x = value_at(a, a_count == 1 ? 0 : i), y = value_at(b, b_count == 1 ? 0 : i);
-        data[i] = kind == TERM_ADD   ? x + y
-                  : kind == TERM_SUB ? x - y
-                  : kind == TERM_MUL ? x * y
-                  : a->whole         ? trunc(x / y)
-                                     : x / y;
+        data[i] = kind == TERM_ADD    ? x + y
+                  : kind == TERM_SUB  ? x - y
+                  : kind == TERM_MUL  ? x * y
+                  : !is_real(a->type) ? trunc(x / y)
+                                      : x / y;
     }
     return data != NULL;
 }

@@ -143,6 +143,9 @@ typedef struct {
     size_t steps;
     Task tasks[MOST_TASKS];
     size_t task_count;
+    // What the layers hold after the last step: at most two terms for each task.
+    const Term *states[2 * MOST_TASKS];
+    size_t state_count;
 } Roller;
 
 // Walks back through all steps to the initial state, and notes what each step reads.
@@ -196,6 +199,8 @@ static bool roll_layer(Roller *roller, const Task *task, const CellStep *last, b
         affine_copy(&last->from_state[gate], units, layer->pieces[STATE_WEIGHTS] + row * units,
                     layer->pieces[STATE_BIAS] + row);
     }
+    roller->states[roller->state_count++] = hidden;
+    if (last->memory.term) roller->states[roller->state_count++] = last->memory.term;
     Term *rolled = term_create(budget, (Term){TERM_RECURRENT, units, hidden->node, .layer = layer});
     Cursor *sources = rolled ? add_task(roller, roller->steps, &rolled->a) : NULL;
     *task->result = rolled;
@@ -236,7 +241,10 @@ static bool roll_alike(Roller *roller, const Task *task) {
     Term *rolled = term_create(roller->budget, *last);
     *task->result = rolled;
     if (!rolled) return false;
-    if (last->kind == TERM_RECURRENT) return add_all_steps(roller, last->a, &rolled->a);
+    if (last->kind == TERM_RECURRENT) {
+        roller->states[roller->state_count++] = last;
+        return add_all_steps(roller, last->a, &rolled->a);
+    }
     return (!last->a || add_operand(roller, task, false, &rolled->a)) &&
            (!last->b || add_operand(roller, task, true, &rolled->b));
 }
@@ -251,6 +259,29 @@ static bool roll_task(Roller *roller, const Task *task) {
     return roll_alike(roller, task);
 }
 
+static bool is_layer_state(const Roller *roller, Cursor cursor) {
+    const Term *term = cursor.term;
+    for (const Term *const *state = roller->states; state < roller->states + roller->state_count;
+         state++)
+        if (term->kind == TERM_MEMORY
+                ? term->node == (*state)->node
+                : term == *state && (!term->layer || cursor.step + 1 == roller->steps))
+            return true;
+    return false;
+}
+
+// The states of several layers may be joined, as steps are.
+static bool check_state(const Roller *roller, OtherOutput output) {
+    const size_t count = output.term->kind == TERM_SEQUENCE ? output.term->index : 1;
+    for (size_t i = 0; i < count; i++)
+        if (!is_layer_state(roller, cursor_whole(output.term, i)))
+            return FAIL(roller->budget->error,
+                        "its output \"%s\" is neither the model's result nor a layer's last state, "
+                        "and a model has one result; export the graph with one",
+                        output.name);
+    return true;
+}
+
 const Term *term_roll(Budget *budget, const Traced *traced) {
     Roller roller = {budget, traced->steps};
     const Term *rolled = NULL;
@@ -263,5 +294,7 @@ const Term *term_roll(Budget *budget, const Traced *traced) {
     }
     for (size_t i = 0; i < roller.task_count; i++)
         if (!roll_task(&roller, &roller.tasks[i])) return NULL;
+    for (size_t i = 0; i < traced->other_count; i++)
+        if (!check_state(&roller, traced->others[i])) return NULL;
     return rolled;
 }

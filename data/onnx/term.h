@@ -81,14 +81,23 @@ bool affine_match(Affine *affine, Cursor cursor);
 // Copies the weights and biases of `units` outputs, in PyTorch's layout.
 void affine_copy(const Affine *affine, size_t units, float *weights, float *bias);
 
+// An output of the graph besides the model's own.
+typedef struct {
+    const char *name;
+    const Term *term;
+} OtherOutput;
+
 // The steps of a graph's input, and what the graph gives.
 typedef struct {
     const Term *output;
     size_t steps;
     bool last_only; // it gives the last step's output alone
+    OtherOutput *others;
+    size_t other_count;
 } Traced;
 
-// Gives the same without steps or sequences, and with layers where cells were spelt out.
+// Gives the same without steps or sequences, and with layers where cells were spelt out. Fails
+// unless each other output is the last state of some of those layers.
 const Term *term_roll(Budget *budget, const Traced *traced);
 
 // Reads the layers, the scaling and an added input off a term that is rolled.

@@ -36,7 +36,7 @@ static const Operator OPERATORS[] = {
     {"Identity", 1, trace_identity},
     {"Dropout", 1, trace_dropout},
     {"Cast", 1, trace_cast},
-    {"CastLike", 2, trace_identity},
+    {"CastLike", 2, trace_cast_like},
     {"Reshape", 2, trace_reshape},
     {"Flatten", 1, trace_flatten},
     {"Squeeze", 1, trace_squeeze},
@@ -112,7 +112,7 @@ bool value_from_proto(Trace *trace, Value *value, const Onnx__TensorProto *proto
     Tensor stored;
     if (!proto_tensor(&stored, budget->arena, proto, trace->sides, budget->error)) return false;
     budget->left += NUMBERS_FOR_A_BYTE * (trace->sides->bytes - side_bytes);
-    *value = (Value){stored, .whole = stored.dtype > DTYPE_BF16};
+    *value = (Value){stored, .type = proto->data_type};
     value->tensor.dtype = DTYPE_F64;
     double *data = value_fill(trace, value);
     if (data && stored.data) tensor_read(&stored, 0, tensor_count(&stored), data);
@@ -221,6 +221,7 @@ static bool define_sources(Trace *trace, Scope *scope, const Graph *graph, bool 
         if (!value) return false;
         if (!read_declared_shape(&value->tensor, graph->input[i]))
             return FAIL(error, "the input \"%s\" declares no tensor's shape", name);
+        value->type = graph->input[i]->type->tensor_type->elem_type;
         *has_states = trace->input.term != NULL;
         if (!(*has_states ? make_state(trace, value) : make_input(trace, value, name)) ||
             !define(scope, name, value, error))
@@ -264,6 +265,19 @@ static const Value *find_output(const Scope *scope, const Graph *graph) {
     return first;
 }
 
+// Those that depend on the data.
+static bool list_other_outputs(Traced *traced, Budget *budget, const Scope *scope,
+                               const Graph *graph) {
+    traced->others = budget_alloc(budget, graph->n_output, sizeof *traced->others);
+    for (size_t i = 0; traced->others && i < graph->n_output; i++) {
+        const char *name = or_empty(graph->output[i]->name);
+        const Value *value = look_up(scope, name);
+        if (value && value->timed && value->term != traced->output)
+            traced->others[traced->other_count++] = (OtherOutput){name, value->term};
+    }
+    return traced->others != NULL;
+}
+
 static bool summarize(GraphSummary *summary, const Trace *trace, const Value *output) {
     if (!output) return FAIL_NODE(trace, "no output depends on the graph's first input");
     const size_t axis = trace->time_axis;
@@ -291,5 +305,6 @@ bool graph_trace(GraphSummary *summary, const Graph *graph, SideFiles *sides, Bu
     for (size_t i = 0; i < graph->n_node; i++)
         if (!follow_node(&trace, &scope, graph->node[i]))
             return fail_at_node(graph->node[i], budget->error);
-    return summarize(summary, &trace, find_output(&scope, graph));
+    return summarize(summary, &trace, find_output(&scope, graph)) &&
+           list_other_outputs(&summary->traced, budget, &scope, graph);
 }

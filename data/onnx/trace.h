@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     Tensor tensor;    // F64. A constant without data is all zeros.
-    bool whole;       // a constant of integers
+    int64_t type;     // of the elements in the graph, as ONNX numbers the types
     const Term *term; // NULL for a constant
     bool timed;       // it depends on the first input, not just on states, and so has all its axes
     Axis axes[AXIS_COUNT];
@@ -99,6 +99,7 @@ bool trace_shape(Trace *trace);
 bool trace_identity(Trace *trace);
 bool trace_dropout(Trace *trace);
 bool trace_cast(Trace *trace);
+bool trace_cast_like(Trace *trace);
 bool trace_binary(Trace *trace);
 bool trace_activation(Trace *trace);
 bool trace_matmul(Trace *trace);
