@@ -9,7 +9,8 @@
 
 typedef struct {
     size_t rank, size;
-    size_t local_rank, local_size; // among those on this machine
+    size_t local_rank; // among those on this machine
+    size_t cores;      // its share of those that it may run on
     void (*sum_floats)(float *values, size_t count);
     void (*sum_doubles)(double *values, size_t count);
     // Copies each rank's part to all the others. Rank r has bytes [edges[r], edges[r + 1]).
@@ -38,10 +39,6 @@ static inline Range ranks_share(const Ranks *ranks, size_t count) {
 
 static inline void ranks_sum(const Ranks *ranks, double *values, size_t count) {
     if (ranks) ranks->sum_doubles(values, count);
-}
-
-static inline void ranks_wait(const Ranks *ranks) {
-    ranks_sum(ranks, &(double){0}, 1);
 }
 
 // Completes an array of which each rank has filled its share.

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/team.h"
+#include "cli/signals.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -152,7 +153,9 @@ const char *flags_describe(Arena *arena, const char *text, const Flag *table,
 // Leaves every flag open, and gives lists room for all the arguments.
 static void clear(Options *options, const FlagList *list, size_t argc, Arena *arena) {
     *options = (Options){.arguments.items = ARENA_ARRAY(arena, argc, const char *),
+                         .inputs.items = ARENA_ARRAY(arena, argc, const char *),
                          .train = settings_open(ISA_SCALAR)};
+    options->train.clock = running_seconds;
     for (size_t i = 0; i < list->count; i++) {
         void *field = (char *)options + list->flags[i]->offset;
         if (list->flags[i]->type == FLAG_COUNT) *(size_t *)field = OPEN;
@@ -203,6 +206,16 @@ static bool check_complete(const Command *command, const FlagList *list, const b
     return true;
 }
 
+static void list_inputs(Options *options) {
+    const char *const flagged[] = {options->initial, options->validation, options->test,
+                                   options->example[0], options->example[1]};
+    TextList *inputs = &options->inputs;
+    for (size_t i = 0; i < options->arguments.count; i++)
+        inputs->items[inputs->count++] = options->arguments.items[i];
+    for (size_t i = 0; i < COUNT_OF(flagged); i++)
+        if (flagged[i]) inputs->items[inputs->count++] = flagged[i];
+}
+
 // getopt knows only flags with one value.
 static bool store_second(const Flag *flag, int argc, char **argv, Options *options, Error *error) {
     if (optind == argc || *argv[optind] == '-')
@@ -242,6 +255,7 @@ bool command_parse(const Command *command, int argc, char **argv, Options *optio
     }
     while (optind < argc) // after "--"
         arguments->items[arguments->count++] = argv[optind++];
+    list_inputs(options);
     options->threads_given = options->train.threads != OPEN;
     options->train.threads = or_else(options->train.threads, size_min(team_default_size(), 1024));
     return check_complete(command, &list, given, arguments->count, error) &&

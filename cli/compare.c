@@ -1,4 +1,5 @@
 #include "cli/keeper.h"
+#include "cli/outputs.h"
 #include "cli/scoring.h"
 #include "cli/shelf.h"
 #include "cli/training.h"
@@ -54,13 +55,14 @@ static bool train_candidate(const Candidate *candidate, const Split *split, cons
 }
 
 // Fills the comparison's networks from the shelf. The ranks take turns to train what is not there.
+// Only the first rank's view of the folder counts: on NFS, others may see its files late.
 static bool gather(const Options *options, const Candidates *candidates, const Split *split,
                    const Shelf *shelf, Comparison *comparison, Arena *arena, Error *error) {
     const Ranks *ranks = options->train.ranks;
     const size_t seeds = or_else(options->compare.seeds, USUAL_SEEDS);
     const size_t count = candidates->count * seeds;
     Attempt *attempts = ARENA_ARRAY(arena, count, Attempt);
-    bool *found = ARENA_ARRAY(arena, count, bool);
+    double *found = ARENA_ARRAY(arena, count, double); // 1 or 0
     if (!arena_check(arena, error)) return false;
     for (size_t i = 0; i < count; i++) {
         const Candidate *candidate = &candidates->items[i / seeds];
@@ -71,19 +73,22 @@ static bool gather(const Options *options, const Candidates *candidates, const S
                 (Entry){.flags = candidate->flags, .attempt_count = seeds, .attempts = attempt};
         attempt->seed = options->train.seed + i % seeds;
         if (!shelf_name(shelf, arena, candidate, attempt, error)) return false;
-        found[i] = shelf_get(entry, attempt, arena, error);
+        found[i] = ranks_is_first(ranks) && shelf_get(entry, attempt, arena, error);
     }
-    ranks_wait(ranks); // so that all have found the same
+    ranks_sum(ranks, found, count);
     for (size_t i = 0, turn = 0; i < count; i++) {
         const Candidate *candidate = &candidates->items[i / seeds];
-        if (!found[i] && ranks && turn++ % ranks->size != ranks->rank) continue;
+        const bool missing = found[i] == 0;
+        if (missing && ranks && turn++ % ranks->size != ranks->rank) continue;
         notice(console_notices(options), "%zu of %zu%s: %s --seed %zu", i + 1, count,
-               found[i] ? ", already trained" : "", candidate->flags, attempts[i].seed);
-        if (!found[i] && !train_candidate(candidate, split, &attempts[i], error)) return false;
+               missing ? "" : ", already trained", candidate->flags, attempts[i].seed);
+        if (missing && !train_candidate(candidate, split, &attempts[i], error)) return false;
     }
-    ranks_wait(ranks);
-    for (size_t i = 0; i < count && ranks_is_first(ranks); i++)
-        if (!found[i] && !shelf_get(&comparison->entries[i / seeds], &attempts[i], arena, error))
+    for (size_t i = 0, turn = 0; i < count; i++)
+        if (found[i] == 0 &&
+            (!shelf_hand_in(&attempts[i], ranks, turn++ % ranks_size(ranks), error) ||
+             (ranks_is_first(ranks) &&
+              !shelf_get(&comparison->entries[i / seeds], &attempts[i], arena, error))))
             return false;
     return true;
 }
@@ -118,7 +123,7 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     if (settings_are_paper(&options->train)) comparison.by_closed_loop = false;
     if (!gather(options, &candidates, &split, &shelf, &comparison, arena, error)) return false;
     if (!ranks_is_first(options->train.ranks)) return true;
-    return comparison_score(&comparison, arena, error) &&
+    return comparison_score(&comparison, arena, error) && split_check_unchanged(&split, error) &&
            report(options, &shelf, &comparison, arena, error) &&
            (!options->plot || plot_comparison(options->plot, &comparison, error)) &&
            (!comparison.winner->failures ||
@@ -134,7 +139,7 @@ const Command compare_command = {
     .least_arguments = 1,
     .most_arguments = SIZE_MAX,
     .flags = {flags, exam_flags, source_flags, role_flags, file_flags, network_flags, recipe_flags,
-              checkpoint_flags},
+              checkpoint_flags, force_flags},
     .run = run,
     .shares_work = true,
 };

@@ -76,7 +76,8 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile file;
     Dataset data;
     Part part;
-    if (!open_model_and_data(options, &file, PRECISION_F32, &data, arena, error) ||
+    if (!claim_plot(options, arena, error) ||
+        !open_model_and_data(options, &file, PRECISION_F32, &data, arena, error) ||
         !rows_to_score(options, &file, &data, &part, arena, error))
         return false;
     const Model wide = file.model;
@@ -91,7 +92,8 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     remarks_report(&evaluation.contenders[NETWORK].scores.remarks, &file.model, &data,
                    console_notices(options));
     notice_short_horizon(options, &evaluation.exam);
-    return (!options->plot || plot_evaluation(options->plot, &evaluation, error)) &&
+    return dataset_check_unchanged(&data, error) &&
+           (!options->plot || plot_evaluation(options->plot, &evaluation, error)) &&
            report(options, &evaluation, narrow ? &cost : NULL, error);
 }
 

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/files.h"
+#include "cli/outputs.h"
 #include "data/onnx/onnx.h"
 #include "eval/json.h"
 
@@ -15,7 +16,7 @@ static bool export_onnx(const Options *options, Arena *arena, Error *error) {
     if (precision_of(options) != PRECISION_F32)
         return FAIL_WRONG_CALL(error, "ONNX is written in f32; --precision is for C");
     ModelFile file;
-    if (!check_outputs(options, error) ||
+    if (!claim_output(options, options->output, OUTPUT_ONNX, arena, error) ||
         !model_file_read(&file, arena, options->arguments.items[0], console_notices(options),
                          error) ||
         !onnx_write(&file.model, options->output, arena, error))
@@ -30,14 +31,13 @@ static bool export_onnx(const Options *options, Arena *arena, Error *error) {
 }
 
 static bool export_c(const Options *options, Arena *arena, Error *error) {
-    const char *const *input = options->arguments.items;
     ExportNames names;
     ModelFile file;
     if (!export_names(&names, arena, options->output, error) ||
-        !output_check_distinct(names.source_path, input, 1, error) ||
-        !output_check_distinct(names.header_path, input, 1, error) ||
-        !model_file_read_as(&file, arena, *input, precision_of(options), console_notices(options),
-                            error))
+        !claim_output(options, names.source_path, OUTPUT_C, arena, error) ||
+        !claim_output(options, names.header_path, OUTPUT_C, arena, error) ||
+        !model_file_read_as(&file, arena, options->arguments.items[0], precision_of(options),
+                            console_notices(options), error))
         return false;
     // The plain kernels give the self-test the same outputs whichever machine exports.
     const eddy_model model = eddy_borrow(&file.model, ISA_SCALAR);
@@ -66,6 +66,6 @@ const Command export_command = {
     .example = "eddy export clouds.safetensors -o cloud.c --precision f16",
     .least_arguments = 1,
     .most_arguments = 1,
-    .flags = {flags, precision_flags},
+    .flags = {flags, precision_flags, force_flags},
     .run = run,
 };

@@ -8,8 +8,12 @@
 // The arguments from `first` on.
 DataFiles data_files(const Options *options, size_t first);
 
-// Before any long work: the outputs can be written, and none is an input or the other output.
-bool check_outputs(const Options *options, Error *error);
+// Before any long work: fails unless the path can be written, is no input, and is not being written
+// by another eddy. It then stays claimed while the arena lasts.
+bool claim_path(const Options *options, const char *path, Arena *arena, Error *error);
+
+// The same for --plot, if that is given.
+bool claim_plot(const Options *options, Arena *arena, Error *error);
 
 // The first argument as a model, and the rest as data for it.
 bool open_model_and_data(const Options *options, ModelFile *file, Precision precision,

@@ -1,5 +1,6 @@
 #include "cli/estimates.h"
 #include "cli/files.h"
+#include "cli/outputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +92,8 @@ static bool find_known_rows(const History *history, size_t index, size_t warmup,
 static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile file;
     Dataset data;
-    if (!open_model_and_data(options, &file, precision_of(options), &data, arena, error))
+    if (!claim_output(options, options->output, OUTPUT_RESULT, arena, error) ||
+        !open_model_and_data(options, &file, precision_of(options), &data, arena, error))
         return false;
     const Schema *schema = &data.schema;
     if (!schema->feedback)
@@ -131,6 +133,6 @@ const Command forecast_command = {
                "next.safetensors",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {estimate_flags, flags, matching_flags, file_flags, precision_flags},
+    .flags = {estimate_flags, flags, matching_flags, file_flags, precision_flags, force_flags},
     .run = run,
 };

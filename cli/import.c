@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/files.h"
 #include "cli/import_example.h"
+#include "cli/outputs.h"
 #include "data/table.h"
 #include "eval/json.h"
 
@@ -90,7 +91,7 @@ static json_t *findings_json(const Imported *imported, Arena *arena) {
 static bool run(const Options *options, Arena *arena, Error *error) {
     const ImportRequest request = {options->wiring, options->roles, console_notices(options)};
     Imported imported;
-    if (!check_outputs(options, error) ||
+    if (!claim_output(options, options->output, OUTPUT_MODEL, arena, error) ||
         !import_model(&imported, arena, options->arguments.items[0], &request, error))
         return false;
     double miss = NAN;
@@ -114,6 +115,6 @@ const Command import_command = {
     .example = "eddy import net.safetensors -o model.safetensors --activation relu",
     .least_arguments = 1,
     .most_arguments = 1,
-    .flags = {flags},
+    .flags = {flags, force_flags},
     .run = run,
 };

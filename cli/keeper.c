@@ -76,12 +76,8 @@ static bool is_replaceable(const char *model_path) {
     Arena arena = {0};
     Error ignored;
     ModelFile file;
-    json_t *training = model_file_read(&file, &arena, model_path, (Notices){0}, &ignored)
-                           ? json_loads(file.training, 0, NULL)
-                           : NULL;
-    const char *end = json_string_value(json_object_get(training, "end"));
-    const bool unfinished = end && strcmp(end, fit_end_name(FIT_UNFINISHED)) == 0;
-    json_decref(training);
+    const bool unfinished =
+        model_file_read(&file, &arena, model_path, (Notices){0}, &ignored) && file.unfinished;
     arena_free(&arena);
     return unfinished || access(model_path, F_OK) != 0;
 }
@@ -122,6 +118,7 @@ static bool write_files(FileKeeper *self, Checkpoint *checkpoint, Trained *best,
 
 static bool save(void *context, Checkpoint *checkpoint, Trained *best, Error *error) {
     FileKeeper *self = context;
+    if (!split_check_unchanged(self->split, error)) return false;
     const bool written = !writes_files(self) || write_files(self, checkpoint, best, error);
     double stopping = stop_wanted;
     ranks_sum(self->options->train.ranks, &stopping, 1);
@@ -171,6 +168,7 @@ bool train_and_keep(Trained *trained, Arena *arena, const Options *options, cons
     const bool done = arena_check(arena, error) &&
                       (!keeping->resume || open_checkpoint(&self, &checkpoint, &job, error)) &&
                       train_model(trained, arena, &job, error) &&
+                      split_check_unchanged(split, error) &&
                       (!writes_files(&self) ||
                        keeping->finish(keeping->context, trained, keeping->model_path, error));
     meter_finish(&meter);

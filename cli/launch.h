@@ -10,7 +10,8 @@ typedef struct {
     const Ranks *(*join)(void);
 } Launcher;
 
-// Gives NULL, at no cost, unless `mpirun` has started several ranks.
+// Gives NULL, at no cost, unless `mpirun` has started several ranks. Fails if another
+// launcher has.
 bool launch_join(const Ranks **ranks, Error *error);
 
 // Gives this rank its share of the machine's cores and cards, and checks its card. All but the

@@ -2,9 +2,8 @@
 #include "cli/console.h"
 #include "cli/launch.h"
 #include "cli/manual.h"
+#include "cli/signals.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 enum { STATUS_SUCCESS, STATUS_FAILURE, STATUS_WRONG_CALL };
@@ -42,7 +41,8 @@ static bool dispatch(int argc, char **argv, const Ranks **ranks, Arena *arena, E
             (!wants_help && !launch_configure(&options, *ranks, arena, error)))
             return false;
         if (wants_help && ranks_is_first(*ranks)) command_print_help(commands[i], stdout);
-        return wants_help || commands[i]->run(&options, arena, error);
+        return wants_help || (signals_install(&options, arena, error) &&
+                              commands[i]->run(&options, arena, error));
     }
     return FAIL_WRONG_CALL(error, "there is no command \"%s\" (see eddy --help)", name);
 }
@@ -56,12 +56,11 @@ int main(int argc, char **argv) {
         print_overview(stderr);
         return STATUS_WRONG_CALL;
     }
-    signal(SIGXFSZ, SIG_IGN); // past the limit on a file's size, a write fails like any other
     const Ranks *ranks = NULL;
     Arena arena = {0};
     Error error;
-    const bool done = dispatch(argc - 1, argv + 1, &ranks, &arena, &error) &&
-                      (fflush(stdout) == 0 || FAIL(&error, "standard output: %s", strerror(errno)));
+    const bool done =
+        dispatch(argc - 1, argv + 1, &ranks, &arena, &error) && finish_standard_output(&error);
     arena_free(&arena);
     const int status = done               ? STATUS_SUCCESS
                        : error.wrong_call ? STATUS_WRONG_CALL

@@ -61,6 +61,8 @@ static void print_manual(const Program *program) {
     puts(".SH EXIT STATUS\n0, 1 for a failure, or 2 for a wrong call.\n"
          ".SH ENVIRONMENT\n.TP\n.B EDDY_ISA\n"
          "forces an instruction set: scalar, sse2, avx2, avx512 or neon.\n"
+         ".TP\n.B EDDY_ALONE\nlets each task of srun, or of an MPI other than Open MPI, do its own "
+         "job.\n"
          ".SH SEE ALSO\nThe full manual is in share/doc/eddy, under the same prefix as this page.");
 }
 

@@ -15,8 +15,9 @@ typedef struct {
 // As in TrainSettings, what was not given is OPEN, NaN or NULL.
 typedef struct {
     TextList arguments;
+    TextList inputs; // those, and the files that flags name to be read
     const char *output, *plot, *device, *math, *precision;
-    bool json, quiet;
+    bool json, quiet, force;
     TrainSettings train; // also has the seed, the threads and the instruction set of any command
 
     Wiring wiring;

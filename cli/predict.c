@@ -1,11 +1,13 @@
 #include "cli/estimates.h"
 #include "cli/files.h"
+#include "cli/outputs.h"
 
 static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile file;
     Dataset data;
     Part inputs;
-    if (!open_model_and_data(options, &file, precision_of(options), &data, arena, error) ||
+    if (!claim_output(options, options->output, OUTPUT_RESULT, arena, error) ||
+        !open_model_and_data(options, &file, precision_of(options), &data, arena, error) ||
         !part_create(&inputs, arena, &data, NULL, schema_first_input(&data.schema), error))
         return false;
     Range *rows = ARENA_ARRAY(arena, data.run_count, Range);
@@ -31,6 +33,6 @@ const Command predict_command = {
     .example = "eddy predict weather.safetensors today.csv -o estimates.csv",
     .least_arguments = 2,
     .most_arguments = SIZE_MAX,
-    .flags = {estimate_flags, matching_flags, file_flags, precision_flags},
+    .flags = {estimate_flags, matching_flags, file_flags, precision_flags, force_flags},
     .run = run,
 };

@@ -18,6 +18,6 @@ dist:
 help::
 	@echo "make dist     pack the last commit as $(BUILD)/eddy-$(VERSION).tar.gz"
 
-# spinning.c says why. Clang's own runtime needs no such help.
+# startup.c says why. Clang's own runtime needs no such help.
 libs.cli += $(if $(OPENMP),$(if $(findstring clang,$(shell $(CC) --version)),,-l:libgomp.a))
-$(BUILD)/eddy-view: $(BUILD)/obj/cli/spinning.o
+$(BUILD)/eddy-view: $(BUILD)/obj/cli/startup.o

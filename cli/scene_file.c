@@ -6,6 +6,7 @@
 #include "data/trajectory_writer.h"
 
 #include <float.h>
+#include <string.h>
 
 enum { AXES = 3, MOST_METADATA = 5 + SCENE_MOST_PARAMETERS };
 
@@ -91,11 +92,32 @@ static const char *list_columns(Arena *arena, const Scene *scene, size_t first) 
     return list;
 }
 
+static const char *list_controls(Arena *arena, const Scene *scene) {
+    return list_columns(arena, scene, scene->column_count - scene->control_count);
+}
+
+static const char *csv_opening(Arena *arena, const Scene *scene) {
+    const char *columns = list_columns(arena, scene, 0), *controls = list_controls(arena, scene);
+    return columns && controls ? arena_printf(arena, "# group: run\n# controls: %s\nrun,time,%s\n",
+                                              controls, columns)
+                               : NULL;
+}
+
+bool scene_file_recognize(const InputFile *file, const Safetensors *contents, Arena *arena) {
+    const Scene *scene;
+    for (size_t i = 0; (scene = scene_at(i)); i++) {
+        const char *opening = scene->series ? csv_opening(arena, scene) : NULL;
+        if (opening && input_starts_with(file, opening)) return true;
+    }
+    return npy_is_own(file) ||
+           (safetensors_metadata(contents, "scene") && safetensors_metadata(contents, "seed"));
+}
+
 static bool start_series(SceneFile *file, Arena *arena, Contents *contents, Notices notices,
                          Error *error) {
     const Scene *scene = file->settings.scene;
     const char *path = contents->path, *columns = list_columns(arena, scene, 0);
-    const char *controls = list_columns(arena, scene, scene->column_count - scene->control_count);
+    const char *controls = list_controls(arena, scene), *opening = csv_opening(arena, scene);
     const char *dt = arena_printf(arena, "%s", number_exact(series_step(file)).text);
     if (!arena_check(arena, error)) return false;
     const Tensor tensor = {"series", DTYPE_F32, .rank = 3,
@@ -114,11 +136,7 @@ static bool start_series(SceneFile *file, Arena *arena, Contents *contents, Noti
         return FAIL_WRONG_CALL(error, "%s: the name must end in .safetensors, .csv or .npy", path);
     file->plain = output_create(arena, path, error);
     if (!file->plain) return false;
-    if (is_csv) {
-        fprintf(output_stream(file->plain), "# group: run\n# controls: %s\nrun,time,%s\n", controls,
-                columns);
-        return true;
-    }
+    if (is_csv) return output_write(file->plain, opening, strlen(opening), error);
     notice(notices,
            "NPY keeps no names or roles: the columns are %s, the controls %s, and dt is %s",
            columns, controls, dt);

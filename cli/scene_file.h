@@ -3,6 +3,7 @@
 #define CLI_SCENE_FILE_H
 
 #include "cli/options.h"
+#include "data/safetensors.h"
 #include "fluid/scene.h"
 
 typedef struct SceneFile SceneFile;
@@ -16,5 +17,8 @@ SceneFile *scene_file_create(Arena *arena, const Options *options, const SceneSe
 bool scene_file_append(SceneFile *file, const Recording *recording, Error *error);
 
 bool scene_file_commit(SceneFile *file, Error *error);
+
+// Whether such a file was written here. `contents` is empty unless it is a safetensors file.
+bool scene_file_recognize(const InputFile *file, const Safetensors *contents, Arena *arena);
 
 #endif

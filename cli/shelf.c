@@ -2,6 +2,7 @@
 
 #include "cli/digest.h"
 #include "cli/files.h"
+#include "cli/outputs.h"
 #include "cli/training.h"
 #include "data/file.h"
 #include "eval/json.h"
@@ -42,9 +43,10 @@ bool shelf_open(Shelf *shelf, Arena *arena, const Options *options, const Split 
         !hash_part(&shelf->data, &split->validation, error) ||
         !hash_file(&shelf->data, options->initial, error))
         return false;
-    Options with_csv = *options; // the one report that could be data
-    with_csv.output = shelf->csv;
-    return check_outputs(&with_csv, error);
+    const bool plots_elsewhere = options->plot && strcmp(options->plot, shelf->chart) != 0;
+    return claim_output(options, shelf->json, OUTPUT_COMPARISON, arena, error) &&
+           claim_path(options, shelf->csv, arena, error) &&
+           (!plots_elsewhere || claim_plot(options, arena, error));
 }
 
 bool shelf_name(const Shelf *shelf, Arena *arena, const Candidate *candidate, Attempt *attempt,
@@ -102,6 +104,31 @@ bool shelf_put(Trained *trained, const Candidate *candidate, const char *path, E
     arena_free(&scratch);
     json_decref(record);
     return saved;
+}
+
+static bool hand_in_file(const char *path, const Ranks *ranks, size_t sender, Arena *arena,
+                         Error *error) {
+    InputFile sent = {0};
+    if (ranks->rank == sender && !input_open(&sent, arena, path, error)) return false;
+    size_t size = sent.size;
+    ranks->hand_in(&size, sizeof size, sender);
+    void *bytes = arena_alloc(arena, size, 1);
+    if (!bytes) return FAIL_NO_MEMORY(error);
+    ranks->hand_in(sent.bytes ? memcpy(bytes, sent.bytes, size) : bytes, size, sender);
+    if (ranks->rank == sender) return true;
+    OutputFile *file = output_create(arena, path, error);
+    return file && output_write(file, bytes, size, error) && output_commit(file, error);
+}
+
+bool shelf_hand_in(const Attempt *attempt, const Ranks *ranks, size_t sender, Error *error) {
+    if (sender == 0 || (ranks->rank != sender && ranks->rank != 0)) return true;
+    Arena scratch = {0};
+    const char *record = record_path(&scratch, attempt->path);
+    const bool handed = arena_check(&scratch, error) &&
+                        hand_in_file(attempt->path, ranks, sender, &scratch, error) &&
+                        hand_in_file(record, ranks, sender, &scratch, error);
+    arena_free(&scratch);
+    return handed;
 }
 
 static void read_curves(Attempt *attempt, Arena *arena, const json_t *curves) {

@@ -13,7 +13,7 @@ typedef struct {
     const char *csv, *chart, *json; // the reports' paths
 } Shelf;
 
-// Makes the folder, and checks that no report would overwrite an input.
+// Makes the folder, and claims the reports' paths.
 bool shelf_open(Shelf *shelf, Arena *arena, const Options *options, const Split *split,
                 Error *error);
 
@@ -23,6 +23,10 @@ bool shelf_name(const Shelf *shelf, Arena *arena, const Candidate *candidate, At
 
 // Saves the model, and then the record that marks it as finished.
 bool shelf_put(Trained *trained, const Candidate *candidate, const char *path, Error *error);
+
+// Sends the first rank what `sender` has put, and has it write those files again, so that it is
+// sure to see them. Every rank calls it.
+bool shelf_hand_in(const Attempt *attempt, const Ranks *ranks, size_t sender, Error *error);
 
 // Fills the attempt and its entry from the record. Fails if that or the model is missing or
 // damaged.

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/outputs.h"
 #include "cli/scene_file.h"
 #include "eval/json.h"
 
@@ -141,8 +142,10 @@ static bool report(const Plan *plan, double seconds, Error *error) {
 static bool run(const Options *options, Arena *arena, Error *error) {
     const Scene *scene = scene_find(options->arguments.items[0], error);
     Plan plan = {.options = options};
-    if (!scene || !scene_configure(&plan.settings, scene, options->assignments.items,
-                                   options->assignments.count, error))
+    if (!scene ||
+        !scene_configure(&plan.settings, scene, options->assignments.items,
+                         options->assignments.count, error) ||
+        !claim_output(options, options->output, OUTPUT_DATA, arena, error))
         return false;
     plan.runs = or_else(options->runs, scene->default_runs);
     plan.steps = or_else(options->steps, scene->default_steps);
@@ -158,7 +161,7 @@ const Command simulate_command = {
     .example = "eddy simulate cumulus -o clouds.safetensors --runs 100 --set shear=0",
     .least_arguments = 1,
     .most_arguments = 1,
-    .flags = {flags},
+    .flags = {flags, force_flags},
     .more_help = list_scenes,
     .run = run,
     .shares_work = true,

@@ -1,5 +1,6 @@
 #include "cli/files.h"
 #include "cli/keeper.h"
+#include "cli/outputs.h"
 #include "cli/training.h"
 #include "eval/json.h"
 #include "eval/plots.h"
@@ -40,6 +41,7 @@ static bool report(const Options *options, const Trained *trained, const Split *
                options->initial ? options->initial : "the linear path alone");
     Evaluation evaluation;
     const bool tested = test(trained, split, &evaluation, arena, error);
+    if (!split_check_unchanged(split, error)) return false;
     if (!tested) notice(console_notices(options), "no test: %s", error->message);
     if (options->json)
         return console_print(options,
@@ -73,7 +75,8 @@ static bool run(const Options *options, Arena *arena, Error *error) {
                              .advice = "add --resume to go on",
                              .finish = save};
     Trained trained;
-    if (!check_outputs(options, error) ||
+    if (!claim_output(options, options->output, OUTPUT_MODEL, arena, error) ||
+        !claim_plot(options, arena, error) ||
         (!options->resume && !keeper_check_new(options->output, error)) ||
         (keeping.initial && !open_initial(options, &initial, arena, error)) ||
         !open_split(options, keeping.initial, &split, arena, error) ||
@@ -100,7 +103,7 @@ const Command train_command = {
     .least_arguments = 1,
     .most_arguments = SIZE_MAX,
     .flags = {outputs, source_flags, role_flags, file_flags, network_flags, recipe_flags,
-              checkpoint_flags},
+              checkpoint_flags, force_flags},
     .run = run,
     .shares_work = true,
 };

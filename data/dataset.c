@@ -196,6 +196,16 @@ bool dataset_open_in_roles(Dataset *data, Arena *arena, const DataFiles *files,
                       "the model", error);
 }
 
+bool dataset_check_unchanged(const Dataset *data, Error *error) {
+    for (const Run *run = data->runs; run < data->runs + data->run_count; run++) {
+        const Table *table = run->source->table;
+        if (run->source->index == 0 && table->format != FORMAT_CSV && table->file.mapped &&
+            file_was_rewritten(run->path, &table->file.status))
+            return FAIL(error, "%s" REWRITTEN_MESSAGE, run->path);
+    }
+    return true;
+}
+
 static void read_particles(const Schema *schema, const Run *run, const Tensor *tensor, size_t row,
                            double *values) {
     const size_t used = run->items * schema->targets;

@@ -52,6 +52,10 @@ bool dataset_open_as(Dataset *data, Arena *arena, const DataFiles *files, const 
 bool dataset_open_in_roles(Dataset *data, Arena *arena, const DataFiles *files,
                            const ColumnRoles *roles, const Schema *schema, Error *error);
 
+// Fails if a file whose values are read in place has been written to since it was opened. Whatever
+// was computed from it is then in doubt.
+bool dataset_check_unchanged(const Dataset *data, Error *error);
+
 // Fills schema_row_size() values. Gaps are NaN; the particles beyond the real ones are zero.
 // The caller may change the schema's `particles`, if every run's real ones still fit, and may set
 // its `controls` to zero.

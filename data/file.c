@@ -1,7 +1,9 @@
 #include "data/file.h"
 
+#include "base/random.h"
 #include "base/sizes.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -37,7 +39,7 @@ static bool map_bytes(InputFile *file, Arena *arena, int descriptor, size_t size
     if (!mapping) return FAIL_NO_MEMORY(error);
     *mapping = (Mapping){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size};
     if (mapping->start == MAP_FAILED) return fail_to_read(file->path, error);
-    *file = (InputFile){file->path, mapping->start, size, true};
+    *file = (InputFile){file->path, mapping->start, size, true, file->status};
     return arena_adopt(arena, mapping, unmap) || FAIL_NO_MEMORY(error);
 }
 
@@ -61,10 +63,10 @@ static bool read_to_end(InputFile *file, unsigned char **buffer, int descriptor,
 }
 
 static bool load_bytes(InputFile *file, Arena *arena, int descriptor, Error *error) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0) return fail_to_read(file->path, error);
-    if (S_ISDIR(status.st_mode)) return FAIL(error, "%s is a folder, not a file", file->path);
-    const size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    if (fstat(descriptor, &file->status) != 0) return fail_to_read(file->path, error);
+    const mode_t mode = file->status.st_mode;
+    if (S_ISDIR(mode)) return FAIL(error, "%s is a folder, not a file", file->path);
+    const size_t size = S_ISREG(mode) ? (size_t)file->status.st_size : 0;
     if (size >= SMALLEST_MAPPED) return map_bytes(file, arena, descriptor, size, error);
     unsigned char *buffer = NULL;
     const bool ok = read_to_end(file, &buffer, descriptor, size + 1, error);
@@ -78,6 +80,21 @@ bool input_open(InputFile *file, Arena *arena, const char *path, Error *error) {
     const bool ok = load_bytes(file, arena, descriptor, error);
     close(descriptor);
     return ok && (file->size > 0 || FAIL(error, "%s is empty", path));
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool file_was_rewritten(const char *path, const struct stat *before) {
+    struct stat now;
+    return stat(path, &now) == 0 && is_same_file(&now, before) &&
+           (now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != before->st_mtim.tv_nsec);
+}
+
+bool input_starts_with(const InputFile *file, const char *text) {
+    return file->size >= strlen(text) && memcmp(file->bytes, text, strlen(text)) == 0;
 }
 
 void input_release_pages(const InputFile *file) {
@@ -99,8 +116,7 @@ bool output_check_distinct(const char *output, const char *const *inputs, size_t
     struct stat target, input;
     if (stat(output, &target) != 0) return true;
     for (size_t i = 0; i < input_count; i++)
-        if (inputs[i] && stat(inputs[i], &input) == 0 && input.st_dev == target.st_dev &&
-            input.st_ino == target.st_ino)
+        if (inputs[i] && stat(inputs[i], &input) == 0 && is_same_file(&input, &target))
             return FAIL_WRONG_CALL(error, "the output %s would overwrite the input %s", output,
                                    inputs[i]);
     return true;
@@ -179,6 +195,17 @@ static bool open_temporary(OutputFile *file, Arena *arena, Error *error) {
     return file->stream || name_temporary(file, error);
 }
 
+// Only root may give a file away, and only a group's members may keep the group. Where that fails,
+// the rights that were meant for the old group do not go to the new one.
+static void inherit_access(const OutputFile *file) {
+    const int descriptor = fileno(file->stream);
+    struct stat old;
+    if (stat(file->target, &old) != 0) return;
+    const bool same_group = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                            fchown(descriptor, (uid_t)-1, old.st_gid) == 0;
+    fchmod(descriptor, old.st_mode & (same_group ? 0777 : 0707));
+}
+
 OutputFile *output_create(Arena *arena, const char *path, Error *error) {
     OutputFile *file = ARENA_NEW(arena, OutputFile);
     const char *own_path = arena_printf(arena, "%s", path);
@@ -187,7 +214,33 @@ OutputFile *output_create(Arena *arena, const char *path, Error *error) {
         return NULL;
     }
     file->path = own_path;
-    return find_target(file, arena, error) && open_temporary(file, arena, error) ? file : NULL;
+    if (!find_target(file, arena, error) || !open_temporary(file, arena, error)) return NULL;
+    inherit_access(file);
+    return file;
+}
+
+static void close_folder(void *folder) {
+    closedir(folder);
+}
+
+// The claim is a lock on one byte of the folder, at an offset made from the name. A folder takes
+// only shared locks, so each process sets its own and then looks for another's.
+bool output_claim(Arena *arena, const char *path, Error *error) {
+    OutputFile file = {.path = path};
+    if (!find_target(&file, arena, error)) return false;
+    const char *slash = strrchr(file.target, '/'), *name = slash ? slash + 1 : file.target;
+    const char *folder_path = arena_printf(arena, "%.*s.", (int)(name - file.target), file.target);
+    DIR *folder = folder_path ? opendir(folder_path) : NULL;
+    if (!folder || !arena_adopt(arena, folder, close_folder)) return arena_check(arena, error);
+    uint64_t hash = 0;
+    for (const char *c = name; *c; c++)
+        hash = hash_word(hash, (unsigned char)*c);
+    struct flock own = {.l_type = F_RDLCK, .l_start = (off_t)(hash >> 2), .l_len = 1}, other = own;
+    other.l_type = F_WRLCK;
+    const bool taken = fcntl(dirfd(folder), F_OFD_SETLK, &own) == 0 &&
+                       fcntl(dirfd(folder), F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK;
+    return !taken ||
+           FAIL(error, "%s is being written by another eddy, which is still running", path);
 }
 
 bool output_write(OutputFile *file, const void *bytes, size_t size, Error *error) {

@@ -20,7 +20,12 @@ typedef struct {
     Model short_baseline; // the same with one row, for forecasts with too short a warm-up
     Fingerprints seen;
     const char *training; // the settings and the outcome, as JSON; or NULL
+    bool unfinished;      // that says so: it was saved beside a checkpoint, or after a divergence
 } ModelFile;
+
+// After the path.
+#define UNFINISHED_MESSAGE                                                                         \
+    " is unfinished: it has the best weights of a training that did not reach its end"
 
 // Also reads a bare PyTorch state_dict of `rnn.*` and `head.*` tensors. A model with narrow weights
 // can only be run.
@@ -33,6 +38,8 @@ static inline bool model_file_read(ModelFile *file, Arena *arena, const char *pa
 }
 
 bool model_file_write(const ModelFile *file, const char *path, Error *error);
+
+bool model_file_is_own(const Safetensors *contents); // and not a bare state_dict
 
 // Whether a file means to be a model rather than data.
 bool model_file_recognize(const Safetensors *contents);

@@ -17,9 +17,12 @@ typedef struct {
     Error *error;
 } Reader;
 
+bool model_file_is_own(const Safetensors *contents) {
+    return safetensors_metadata(contents, "eddy_format") != NULL;
+}
+
 bool model_file_recognize(const Safetensors *contents) {
-    return safetensors_metadata(contents, "eddy_format") ||
-           safetensors_find(contents, "rnn.weight_ih_l0");
+    return model_file_is_own(contents) || safetensors_find(contents, "rnn.weight_ih_l0");
 }
 
 static const Tensor *find(const Reader *reader, const char *prefix, const char *name) {
@@ -247,6 +250,8 @@ static bool read_provenance(Reader *reader, ModelFile *file) {
     const Schema *schema = &file->model.schema;
     const char *training = safetensors_metadata(&reader->contents, "training");
     if (training) file->training = arena_printf(reader->arena, "%s", training);
+    const char *end = json_string_value(json_object_get(metadata_json(reader, "training"), "end"));
+    file->unfinished = end && (strcmp(end, "unfinished") == 0 || strcmp(end, "diverged") == 0);
     if (!find(reader, "data.", "targets")) return arena_check(reader->arena, reader->error);
     ColumnStatistics *targets = ARENA_ARRAY(reader->arena, schema->targets, ColumnStatistics);
     file->targets = targets;
@@ -341,13 +346,15 @@ bool model_file_read_as(ModelFile *file, Arena *arena, const char *path, Precisi
     bool read = input_open(&reader.file, &reader.scratch, path, error) &&
                 safetensors_parse(&reader.contents, &reader.scratch, &reader.file, error);
     if (read) {
-        const bool bare = !safetensors_metadata(&reader.contents, "eddy_format");
+        const bool bare = !model_file_is_own(&reader.contents);
         read = read_contents(&reader, file, bare);
         read &= arena_check(&reader.scratch, error);
         if (!read)
             error_prefix(error, "%s: ", path);
         else if (bare && file->model.network.layers[0].kind == cell_named("elman"))
             notice(notices, "%s does not record its Elman layers' activation; taking tanh", path);
+        else if (file->unfinished)
+            notice(notices, "%s" UNFINISHED_MESSAGE, path);
     }
     arena_free(&reader.scratch);
     return read;

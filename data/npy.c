@@ -84,10 +84,16 @@ bool npy_parse(Tensor *tensor, const InputFile *file, Error *error) {
     return false;
 }
 
+bool npy_is_own(const InputFile *file) {
+    const unsigned char *end =
+        npy_recognize(file) ? memchr(file->bytes + MAGIC_SIZE, '}', file->size - MAGIC_SIZE) : NULL;
+    return end && end[-1] == ')';
+}
+
 bool npy_write_header(OutputFile *file, const Tensor *tensor, Error *error) {
     const ShapeText shape = tensor_shape_text(tensor);
     char text[sizeof shape + 64];
-    snprintf(text, sizeof text, "{'descr': '<%s', 'fortran_order': False, 'shape': (%.*s%s), }",
+    snprintf(text, sizeof text, "{'descr': '<%s', 'fortran_order': False, 'shape': (%.*s%s)}",
              DTYPES[tensor->dtype].npy_code, (int)strlen(shape.text) - 2, shape.text + 1,
              tensor->rank == 1 ? "," : "");
     const int length = (int)round_up(10 + strlen(text) + 1, DATA_ALIGNMENT) - 10;

@@ -9,6 +9,12 @@
 
 #include <math.h>
 
+static const MetadataEntry MARK = {"eddy_result", "1"};
+
+bool results_recognize(const Safetensors *contents) {
+    return safetensors_metadata(contents, MARK.key) != NULL;
+}
+
 struct Results {
     const char *path;
     Dataset data;
@@ -187,7 +193,7 @@ static bool start_array(Results *results, Arena *arena, Format format, Error *er
         results->file = output_create(arena, results->path, error);
         return results->file && npy_write_header(results->file, &tensor, error);
     }
-    const Safetensors contents = {.tensors = &tensor, .tensor_count = 1};
+    const Safetensors contents = {&tensor, 1, &MARK, 1};
     results->tensors = safetensors_create(arena, results->path, &contents, error);
     return results->tensors != NULL;
 }
@@ -220,7 +226,9 @@ static bool start_trajectories(Results *results, Arena *arena, Error *error) {
                                    .dimensions = data->schema.targets,
                                    .controls = data->schema.controls,
                                    .dt = results->table->clock.step.size,
-                                   .place_axes = data->place_axes};
+                                   .place_axes = data->place_axes,
+                                   .metadata = &MARK,
+                                   .metadata_count = 1};
     results->write_row = write_particles;
     results->floats =
         ARENA_ARRAY(arena, 2 * shape.particles * shape.dimensions + shape.controls, float);
@@ -277,6 +285,7 @@ bool results_append(Results *results, const double *values, const double *positi
 bool results_commit(Results *results, Error *error) {
     if (results->run < results->data.run_count)
         return FAIL(error, "%s: fewer rows were given than were planned", results->path);
+    if (!dataset_check_unchanged(&results->data, error)) return false;
     if (results->trajectories) return trajectory_writer_commit(results->trajectories, error);
     if (results->tensors) return safetensors_commit(results->tensors, error);
     return output_commit(results->file, error);

@@ -3,6 +3,7 @@
 #define DATA_RESULTS_H
 
 #include "data/dataset.h"
+#include "data/safetensors.h"
 
 typedef struct Results Results;
 
@@ -19,5 +20,8 @@ Results *results_create(Arena *arena, const char *path, const Dataset *data, con
 bool results_append(Results *results, const double *values, const double *positions, Error *error);
 
 bool results_commit(Results *results, Error *error);
+
+// Whether a safetensors file was written here.
+bool results_recognize(const Safetensors *contents);
 
 #endif

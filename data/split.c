@@ -115,3 +115,9 @@ bool split_create(Split *split, Arena *arena, const Dataset *data, const Dataset
     }
     return true;
 }
+
+bool split_check_unchanged(const Split *split, Error *error) {
+    return dataset_check_unchanged(split->training.data, error) &&
+           dataset_check_unchanged(split->validation.data, error) &&
+           dataset_check_unchanged(split->test.data, error);
+}

@@ -39,4 +39,7 @@ bool part_thin(Part *part, Arena *arena, size_t most_rows, Error *error);
 bool split_create(Split *split, Arena *arena, const Dataset *data, const Dataset *validation,
                   const Dataset *test, Error *error);
 
+// dataset_check_unchanged, for all three parts.
+bool split_check_unchanged(const Split *split, Error *error);
+
 #endif

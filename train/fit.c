@@ -1,6 +1,5 @@
 #include "train/fit.h"
 
-#include "base/clock.h"
 #include "train/backend_ranks.h"
 #include "train/order.h"
 
@@ -66,7 +65,7 @@ static double learning_rate(const TrainSettings *settings, size_t epoch, double 
 static void look_up(Loop *loop) {
     const Ranks *ranks = loop->fit->settings->ranks;
     const FitKeeper *keeper = &loop->fit->keeper;
-    double news[] = {ranks_is_first(ranks) ? clock_seconds() - loop->started : 0,
+    double news[] = {ranks_is_first(ranks) ? loop->fit->settings->clock() - loop->started : 0,
                      keeper->save && keeper->is_due(keeper->context)};
     ranks_sum(ranks, news, COUNT_OF(news));
     loop->state.seconds = news[0];
@@ -259,6 +258,7 @@ static bool start_from(Loop *loop, const FitState *saved, Error *error) {
         saved->carried_count != fresh.carried_count)
         return FAIL(error, "the checkpoint is of another network or batch size");
     *state = *saved;
+    if (isinf(fresh.time_limit)) state->time_limit = INFINITY; // only --time-limit sets one
     state->parameters = fresh.parameters;
     state->best_parameters = fresh.best_parameters;
     state->outcome.history = fresh.outcome.history;
@@ -304,7 +304,7 @@ bool fit_run(FitOutcome *outcome, Arena *arena, const Fit *fit, Error *error) {
     Arena scratch = {0};
     Loop loop = {
         .fit = fit,
-        .started = clock_seconds(),
+        .started = settings->clock(),
         .backend = backend_create_shared(&scratch, network, options, settings->ranks, error),
         .batch = ARENA_ARRAY(&scratch, settings->batch, Sequence),
         .epochs = share_of(settings->epochs, fit->share),

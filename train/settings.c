@@ -1,5 +1,6 @@
 #include "train/settings.h"
 
+#include "base/clock.h"
 #include "train/order.h"
 #include "train/rollouts.h"
 #include "train/statistics.h"
@@ -15,8 +16,8 @@ enum {
     PARTICLE_UNROLL = 60,
 };
 // The arithmetic that a default run may take: on two AVX2 cores, about half a minute for a series,
-// and under three minutes with roll-outs. A slower machine is held to that by the clock.
-static const double SERIES_WORK = 2e12, UNROLLED_WORK = 7e12, UNROLLED_SECONDS = 165;
+// and under three minutes with roll-outs.
+static const double SERIES_WORK = 2e12, UNROLLED_WORK = 7e12;
 static const double UPDATES_A_SECOND = 400; // at most, under a time limit
 static const double MOST_SIMULATED_ROUGHNESS = 0.3;
 
@@ -38,6 +39,7 @@ TrainSettings settings_open(Isa isa) {
                            .patience = OPEN,
                            .max_steps = OPEN,
                            .time_limit = NAN,
+                           .clock = clock_seconds,
                            .threads = 1,
                            .isa = isa};
 }
@@ -173,12 +175,14 @@ static void suggest_batch_and_length(TrainSettings *s, const Part *training) {
     const double updates =
         isnan(s->time_limit) ? fmin((played > 0 ? UNROLLED_WORK : SERIES_WORK) / work, MOST_UPDATES)
                              : fmax(s->time_limit * UPDATES_A_SECOND, MOST_UPDATES);
-    if (played > 0 && s->epochs == OPEN && s->max_steps == OPEN)
-        suggest_real(&s->time_limit, UNROLLED_SECONDS);
     const size_t batches = size_max(divide_up(sequences, s->batch), 1);
     const size_t epochs =
         size_clamp(divide_up((size_t)updates, batches), LEAST_EPOCHS, MOST_EPOCHS);
+    const bool open_length = s->epochs == OPEN && s->max_steps == OPEN && isnan(s->time_limit);
     suggest_count(&s->epochs, s->max_steps == OPEN ? epochs : s->max_steps);
+    // The least number of epochs over a large simulation would take far more than that arithmetic.
+    if (open_length && played > 0 && LEAST_EPOCHS * batches > (size_t)updates)
+        s->max_steps = (size_t)updates + 1;
     suggest_count(&s->patience, size_max(size_min(s->epochs, MOST_EPOCHS) / 2, 20));
 }
 

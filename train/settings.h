@@ -30,6 +30,7 @@ typedef struct {
     size_t max_steps;  // stays open for no limit,
     double time_limit; // as does this, in seconds
 
+    double (*clock)(void); // of that limit, and of the times that are reported
     size_t seed, threads;
     Isa isa;
     const Device *device;

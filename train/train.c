@@ -1,6 +1,5 @@
 #include "train/train.h"
 
-#include "base/clock.h"
 #include "train/feature_fit.h"
 #include "train/linear_fit.h"
 #include "train/rollouts.h"
@@ -190,7 +189,7 @@ static bool keeping_is_due(void *context) {
 static bool keep(void *context, const FitState *state, const Model *model, Error *error) {
     const Preparation *p = context;
     const Keeper *keeper = &p->job->keeper;
-    Checkpoint checkpoint = {NULL, clock_seconds() - p->started, p->trials, *state};
+    Checkpoint checkpoint = {NULL, p->settings.clock() - p->started, p->trials, *state};
     Trained best = {*p->file, p->settings, state->outcome, checkpoint.seconds};
     best.file.model = *model;
     best.file.model.network.parameters = state->best_parameters;
@@ -339,10 +338,10 @@ bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *err
                      job->settings,
                      .job = job,
                      .file = &trained->file,
-                     .started = clock_seconds()};
+                     .started = job->settings.clock()};
     if (!prepare(&p, job, &trained->file)) return false;
     if (job->resumed) {
-        p.started = clock_seconds() - job->resumed->seconds;
+        p.started = p.settings.clock() - job->resumed->seconds;
         p.trials = job->resumed->trials;
         p.resumed = &job->resumed->fit;
     }
@@ -351,11 +350,11 @@ bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *err
     if (!job->initial && !create_model(&p, p.settings.linear, model, arena)) return false;
 
     trained->settings = p.settings;
-    const double time_left = p.settings.time_limit - (clock_seconds() - p.started);
+    const double time_left = p.settings.time_limit - (p.settings.clock() - p.started);
     if (!isnan(time_left)) p.settings.time_limit = fmax(time_left, 1e-3);
     const Fit whole = {
         .model = model, .pretrained = job->initial != NULL, .share = 1, .stage = "training"};
     if (!fit_model(&p, whole, &trained->fit, arena)) return false;
-    trained->seconds = clock_seconds() - p.started;
+    trained->seconds = p.settings.clock() - p.started;
     return true;
 }

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <mpi.h>
+#include <sched.h>
 
 enum { MOST_ITEMS = 1 << 28 }; // in a call, since MPI counts with an int
 static const double PATIENCE_SECONDS = 3;
@@ -60,28 +61,43 @@ static void leave(int status, void (*report)(void *), void *context) {
     MPI_Finalize();
 }
 
-static void find_place(MPI_Comm among, size_t *rank, size_t *size) {
-    int value;
-    MPI_Comm_rank(among, &value);
-    *rank = (size_t)value;
-    MPI_Comm_size(among, &value);
-    *size = (size_t)value;
+static size_t rank_in(MPI_Comm among) {
+    int rank;
+    MPI_Comm_rank(among, &rank);
+    return (size_t)rank;
+}
+
+// Each core is shared equally between the ranks that may run on it.
+static size_t share_of_cores(MPI_Comm machine) {
+    cpu_set_t own;
+    int users[CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof own, &own) != 0) CPU_ZERO(&own);
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        users[core] = CPU_ISSET(core, &own);
+    MPI_Allreduce(MPI_IN_PLACE, users, CPU_SETSIZE, MPI_INT, MPI_SUM, machine);
+    double share = 1e-6; // against rounding
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &own)) share += 1.0 / users[core];
+    return (size_t)share;
 }
 
 // By MPI's default, any call that fails ends the job with a message.
 static const Ranks *join(void) {
-    int provided;
+    int provided, size;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_dup(MPI_COMM_WORLD, &leaving);
     MPI_Comm machine;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    ranks = (Ranks){.sum_floats = sum_floats,
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    ranks = (Ranks){.rank = rank_in(MPI_COMM_WORLD),
+                    .size = (size_t)size,
+                    .local_rank = rank_in(machine),
+                    .cores = share_of_cores(machine),
+                    .sum_floats = sum_floats,
                     .sum_doubles = sum_doubles,
                     .pool = pool,
                     .hand_in = hand_in,
                     .leave = leave};
-    find_place(MPI_COMM_WORLD, &ranks.rank, &ranks.size);
-    find_place(machine, &ranks.local_rank, &ranks.local_size);
     MPI_Comm_free(&machine);
     return &ranks;
 }

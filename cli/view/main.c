@@ -2,14 +2,14 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/files.h"
 #include "cli/manual.h"
+#include "cli/signals.h"
 #include "cli/view/bench.h"
 #include "cli/view/pictures.h"
 #include "render/headless.h"
 #include "render/window.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -212,14 +212,12 @@ static bool show_window(ViewWindow *window, Viewer *viewer, size_t frames, Error
 
 static OutputFile *create_output(const ViewOptions *options, Arena *arena, Error *error) {
     const char *path = options->common.output;
-    const TextList inputs = options->common.arguments;
     if (!wants_gif(options) && !path_has_extension(path, ".png")) {
         error_set_wrong_call(error, "--out: %s does not end in .png or .gif", path);
         return NULL;
     }
-    return output_check_distinct(path, inputs.items, inputs.count, error)
-               ? output_create(arena, path, error)
-               : NULL;
+    return claim_path(&options->common, path, arena, error) ? output_create(arena, path, error)
+                                                            : NULL;
 }
 
 static bool run(const Options *common, Arena *arena, Error *error) {
@@ -274,18 +272,17 @@ int main(int argc, char **argv) {
                              "shows clouds, flame and leaves, moved by a model or a solver",
                              (const Command *const[]){&view_command}, 1};
     if (argc == 2 && program_describe(&program, argv[1])) return STATUS_SUCCESS;
-    signal(SIGXFSZ, SIG_IGN); // so that such a write fails like any other
     Arena arena = {0};
     Error error;
     ViewOptions options = {0};
     bool wants_help = false;
     const bool done =
         command_parse(&view_command, argc, argv, &options.common, &wants_help, &arena, &error) &&
-        (wants_help || run(&options.common, &arena, &error));
+        (wants_help || (signals_install(&options.common, &arena, &error) &&
+                        run(&options.common, &arena, &error)));
     if (done && wants_help) command_print_help(&view_command, stdout);
     arena_free(&arena);
-    if (done && (fflush(stdout) == 0 || FAIL(&error, "standard output: %s", strerror(errno))))
-        return STATUS_SUCCESS;
+    if (done && finish_standard_output(&error)) return STATUS_SUCCESS;
     console_say(NULL, error.message);
     return error.wrong_call ? STATUS_WRONG_CALL : STATUS_FAILURE;
 }

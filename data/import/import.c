@@ -2,6 +2,7 @@
 
 #include "data/import/json_tensors.h"
 #include "data/import/state_dict.h"
+#include "data/model_file.h"
 #include "data/onnx/onnx.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@ static bool is_pickled(const InputFile *file) {
 
 static bool import_tensors(Imported *imported, Arena *arena, const Safetensors *contents,
                            const ImportRequest *request, Error *error) {
-    if (safetensors_metadata(contents, "eddy_format"))
+    if (model_file_is_own(contents))
         return FAIL(error, "it is an eddy model already, and needs no import");
     const Blueprint *found = &imported->found;
     if (!state_dict_read(&imported->found, arena, contents, &request->wiring, error)) return false;

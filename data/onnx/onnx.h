@@ -15,6 +15,9 @@ bool onnx_recognize(const InputFile *file);
 bool onnx_read(Imported *imported, Arena *arena, const InputFile *file,
                const ImportRequest *request, Error *error);
 
+// Whether onnx_write wrote it.
+bool onnx_is_own(const InputFile *file);
+
 // For a series or flat model with f32 weights.
 bool onnx_write(const Model *model, const char *path, Arena *arena, Error *error);
 

@@ -3,8 +3,6 @@
 #include "data/onnx/onnx.h"
 #include "data/onnx/own_graph.h"
 
-#include <string.h>
-
 enum { IR_VERSION = 8, OPERATOR_SET = 17 };
 
 // The numbers with all their digits, and spaces between.
@@ -40,6 +38,12 @@ static bool add_metadata(Onnx__ModelProto *proto, Arena *arena, const Model *mod
             add_entry(proto, arena, contents.tensors[i].name,
                       table_text(arena, &contents.tensors[i]));
     return arena_check(arena, error);
+}
+
+bool onnx_is_own(const InputFile *file) {
+    // Field 1 is ir_version, and field 2 is producer_name, with its length.
+    return input_starts_with(file,
+                             (const char[]){0x08, IR_VERSION, 0x12, 4, 'e', 'd', 'd', 'y', 0});
 }
 
 bool onnx_write(const Model *model, const char *path, Arena *arena, Error *error) {

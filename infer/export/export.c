@@ -49,6 +49,10 @@ ExportSizes export_sizes(const eddy_model *model) {
                          fixed + size.scratch.least, fixed_32 + size.scratch.least};
 }
 
+bool export_recognize(const InputFile *file) {
+    return input_starts_with(file, SOURCE_OPENING) || input_starts_with(file, HEADER_OPENING);
+}
+
 static bool flushed(OutputFile *file, Error *error) {
     fflush(output_stream(file));
     return output_check(file, error);

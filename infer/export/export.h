@@ -2,6 +2,7 @@
 #ifndef INFER_EXPORT_EXPORT_H
 #define INFER_EXPORT_EXPORT_H
 
+#include "data/file.h"
 #include "infer/runtime.h"
 
 // The files, and the names in them, which all follow from the source's path.
@@ -21,6 +22,9 @@ typedef struct {
 } ExportSizes;
 
 ExportSizes export_sizes(const eddy_model *model);
+
+// Whether it is a source or a header that export_write wrote.
+bool export_recognize(const InputFile *file);
 
 // Each file appears whole, and neither before both are written.
 bool export_write(const eddy_model *model, const ExportNames *names, Arena *arena, Error *error);

@@ -35,8 +35,7 @@ static const char *meaning_of_a_step(const Schema *schema) {
 }
 
 static void write_opening(Writer writer, const Schema *schema) {
-    fputs("/* A recurrent model, exported by eddy " EDDY_VERSION ". Save this as app.c:\n *\n",
-          writer.out);
+    fputs(HEADER_OPENING EDDY_VERSION ". Save this as app.c:\n *\n", writer.out);
     write_example(writer, schema);
     fprintf(writer.out,
             " *\n * and build it. Add -march=native, or your processor's flags, for more speed.\n"

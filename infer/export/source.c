@@ -145,7 +145,8 @@ bool write_source(Writer writer, const eddy_model *model, Arena *arena, Error *e
     eddy_stream *stream = stream_create(arena, model, eddy_default_stream_options(), error);
     if (!stream) return false;
     fprintf(writer.out,
-            "// Written by eddy " EDDY_VERSION ", whose code is under the MIT licence. The header "
+            SOURCE_OPENING EDDY_VERSION
+            ", whose code is under the MIT licence. The header "
             "says how to use it.\n#include \"%s.h\"\n\n"
             "#define EXPORTED\n#define WITH_PARTICLES %d\n#define WITH_NARROW %d\n",
             writer.names->base, model->model.schema.particles > 0, model->narrow != NULL);

@@ -6,6 +6,10 @@
 
 #include <stdio.h>
 
+// The files' first words, by which they are known again.
+#define SOURCE_OPENING "// Written by eddy "
+#define HEADER_OPENING "/* A recurrent model, exported by eddy "
+
 typedef struct {
     FILE *out;
     const ExportNames *names;
