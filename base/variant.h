@@ -34,4 +34,12 @@ typedef float real;
 typedef double real;
 #endif
 
+// An export holds each column of a series relative to an origin, so that a float can follow small
+// changes far from zero. Its scaling and its bounds are relative to that too.
+#ifdef EXPORTED
+#define ORIGIN(column) (WITH_PARTICLES ? 0 : (real)origins[column])
+#else
+#define ORIGIN(column) ((real)0)
+#endif
+
 #endif

@@ -4,6 +4,7 @@
 #include "data/results.h"
 #include "eval/json.h"
 
+#include <float.h>
 #include <string.h>
 
 // Passages are played side by side in waves, whose estimates wait in memory for their turn.
@@ -28,8 +29,9 @@ typedef struct {
 
     const Passage *wave;
     size_t wave_size;
-    size_t *offsets; // of each passage in `waiting`
-    double *waiting; // for each row, the targets and then the positions
+    size_t *offsets;   // of each passage in `waiting`
+    size_t *lost_rows; // for each passage of the job: the first that had run away, or 0
+    double *waiting;   // for each row, the targets and then the positions
 } Scribe;
 
 static size_t waiting_row_size(const Schema *schema) {
@@ -84,6 +86,9 @@ static void receive(void *context, const Estimate *estimate) {
     Scribe *scribe = context;
     const Schema *schema = &scribe->job->data->schema;
     const Passage *passage = &scribe->wave[estimate->passage];
+    size_t *lost_row = &scribe->lost_rows[passage - scribe->job->passages];
+    if (!*lost_row && eddy_stream_status(estimate->stream, estimate->lane) & EDDY_RAN_AWAY)
+        *lost_row = estimate->row;
     if (scribe->wave_size == 1) { // nothing to wait for, however long it is
         skip_to(scribe, passage->run, estimate->row);
         write_row(scribe, estimate->targets, estimate->positions);
@@ -131,7 +136,7 @@ static bool play_all(const Options *options, Scribe *scribe, Remarks *remarks) {
     const eddy_stream_options stream = {.threads = options->train.threads,
                                         .window = options->window == OPEN ? EDDY_MODEL_WINDOW
                                                                           : (long)options->window,
-                                        .dispersion = (float)job->dispersion};
+                                        .dispersion = fmaxf((float)job->dispersion, FLT_MIN)};
     const Performance performance = {&model,  job->data, stream, job->fixed_controls,
                                      receive, scribe};
     for (size_t first = 0; first < job->passage_count && !scribe->failed;
@@ -149,6 +154,25 @@ static bool play_all(const Options *options, Scribe *scribe, Remarks *remarks) {
     return !scribe->failed;
 }
 
+// Names the forecast that ran away soonest.
+static bool check_none_ran_away(const Scribe *scribe, const char *path) {
+    const EstimateJob *job = scribe->job;
+    size_t count = 0, soonest = SIZE_MAX, run = 0;
+    for (size_t i = 0; i < job->passage_count; i++) {
+        if (!scribe->lost_rows[i]) continue;
+        count++;
+        const size_t step = scribe->lost_rows[i] - job->passages[i].known_end + 1;
+        if (step < soonest) run = job->passages[i].run;
+        soonest = size_min(soonest, step);
+    }
+    char others[64] = "";
+    if (count > 1) snprintf(others, sizeof others, ", as did %zu more", count - 1);
+    return !count || FAIL(scribe->error,
+                          "%s: by step %zu, the forecast had run away from all that the model was "
+                          "trained on%s; %s is written, but cannot be trusted",
+                          job->data->runs[run].label, soonest, others, path);
+}
+
 bool estimates_write(const Options *options, const EstimateJob *job, Arena *arena, Error *error) {
     const size_t row_size = schema_row_size(&job->data->schema);
     Scribe scribe = {.job = job,
@@ -157,12 +181,14 @@ bool estimates_write(const Options *options, const EstimateJob *job, Arena *aren
                      .row = job->rows[0].begin,
                      .values = ARENA_ARRAY(arena, row_size, double),
                      .known = ARENA_ARRAY(arena, row_size, double),
-                     .offsets = ARENA_ARRAY(arena, job->passage_count, size_t)};
+                     .offsets = ARENA_ARRAY(arena, job->passage_count, size_t),
+                     .lost_rows = ARENA_ARRAY(arena, job->passage_count, size_t)};
     Remarks remarks = {0};
     if (!scribe.results || !arena_check(arena, error) || !play_all(options, &scribe, &remarks) ||
         !results_commit(scribe.results, error))
         return false;
     remarks_report(&remarks, job->model, job->data, console_notices(options));
+    if (!check_none_ran_away(&scribe, options->output)) return false;
     if (scribe.not_finite)
         return FAIL(error, "the model diverged: %zu of the %zu rows in %s have no value",
                     scribe.not_finite, scribe.written, options->output);

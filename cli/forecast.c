@@ -34,13 +34,17 @@ static bool fix_control(const Schema *schema, const char *assignment, double *fi
     if (!isfinite(value) || end == equals + 1 || *end)
         return FAIL_WRONG_CALL(error, "--set: \"%s\" is not CONTROL=NUMBER", assignment);
     const size_t length = (size_t)(equals - assignment);
+    size_t found = 0, matches = 0;
     for (size_t i = 0; schema->names && i < schema->controls; i++) {
         const char *name = schema->names[schema->targets + i];
         if (strlen(name) != length || strncasecmp(name, assignment, length) != 0) continue;
-        fixed[i] = value;
-        return true;
+        found = i;
+        const bool exact = strncmp(name, assignment, length) == 0;
+        matches = exact ? 1 : matches + 1;
+        if (exact) break;
     }
-    return fail_unknown_control(schema, assignment, error);
+    if (matches == 1) fixed[found] = value;
+    return matches == 1 || fail_unknown_control(schema, assignment, error);
 }
 
 typedef struct {
@@ -89,6 +93,18 @@ static bool find_known_rows(const History *history, size_t index, size_t warmup,
                 end - 1);
 }
 
+static bool check_warmup(const Options *options, const Model *model, const Run *run, Range known,
+                         Error *error) {
+    const size_t least = model_warmup(model), rows = range_size(known);
+    if (options->window && options->window < least)
+        return FAIL_WRONG_CALL(error, "--window %zu is too short: %s needs at least %zu rows",
+                               options->window, options->arguments.items[0], least);
+    return rows >= least ||
+           FAIL(error, "%s has %zu known row%s%s, and %s needs at least %zu to forecast from",
+                run->label, rows, rows == 1 ? "" : "s", known.begin ? " since its last gap" : "",
+                options->arguments.items[0], least);
+}
+
 static bool run(const Options *options, Arena *arena, Error *error) {
     ModelFile file;
     Dataset data;
@@ -111,7 +127,9 @@ static bool run(const Options *options, Arena *arena, Error *error) {
 
     for (size_t index = 0; index < data.run_count; index++) {
         Range known;
-        if (!find_known_rows(&history, index, options->warmup, &known, error)) return false;
+        if (!find_known_rows(&history, index, options->warmup, &known, error) ||
+            !check_warmup(options, &file.model, &data.runs[index], known, error))
+            return false;
         rows[index] = (Range){known.end, known.end + options->steps};
         passages[index] = (Passage){index, known.begin, known.end, rows[index].end - 1, known.end};
     }

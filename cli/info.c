@@ -43,9 +43,10 @@ static json_t *place_axes_json(const Schema *schema) {
 static json_t *model_json(const ModelFile *file) {
     const Model *model = &file->model;
     const Schema *schema = &model->schema;
-    return json_pack("{ss so so ss so ss so so sb so so ss so so so so?}", "kind", "model",
+    return json_pack("{ss so so so ss so ss so so sb so so ss so so so so?}", "kind", "model",
                      "parameters", json_count(network_parameter_count(&model->network)),
-                     "linear_rows", json_count(model->linear.rows), "mode",
+                     "linear_rows", json_count(model->linear.rows), "warmup",
+                     json_count(model_warmup(model)), "mode",
                      model->window ? "windowed" : "streaming", "window", json_count(model->window),
                      "layout", schema_layout_name(schema), "particles",
                      json_count(schema->particles), "place_axes", place_axes_json(schema),

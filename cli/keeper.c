@@ -77,7 +77,7 @@ static bool is_replaceable(const char *model_path) {
     Error ignored;
     ModelFile file;
     const bool unfinished =
-        model_file_read(&file, &arena, model_path, (Notices){0}, &ignored) && file.unfinished;
+        model_file_read(&file, &arena, model_path, (Notices){0}, &ignored) && file.model.unfinished;
     arena_free(&arena);
     return unfinished || access(model_path, F_OK) != 0;
 }

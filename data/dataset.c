@@ -232,6 +232,28 @@ void dataset_read(const Dataset *data, size_t run, size_t row, double *values) {
         tensor_gather(&table->values, first, table->column_stride, table->chosen, size, values);
 }
 
+bool dataset_is_resampled(const Dataset *data, size_t run) {
+    return data->runs[run].source->originals != NULL;
+}
+
+size_t dataset_original_rows(const Dataset *data, size_t run) {
+    const RunSource *source = data->runs[run].source;
+    return source->originals ? source->original_count : data->runs[run].rows;
+}
+
+double dataset_read_original(const Dataset *data, size_t run, size_t row, double *values) {
+    const RunSource *source = data->runs[run].source;
+    if (!source->originals) {
+        dataset_read(data, run, row, values);
+        return (double)row;
+    }
+    const Table *table = source->table;
+    const Tensor originals = {.dtype = DTYPE_F64, .data = source->originals};
+    tensor_gather(&originals, row * table->row_stride, 1, table->chosen,
+                  schema_row_size(&data->schema), values);
+    return source->original_places[row];
+}
+
 void dataset_read_positions(const Dataset *data, size_t run, size_t row, double *positions) {
     const Run *chosen = &data->runs[run];
     read_particles(&data->schema, chosen, chosen->source->table->position, row, positions);

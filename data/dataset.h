@@ -61,6 +61,12 @@ bool dataset_check_unchanged(const Dataset *data, Error *error);
 // its `controls` to zero.
 void dataset_read(const Dataset *data, size_t run, size_t row, double *values);
 
+// A run's rows as its file has them, which differ from those above only if it was resampled.
+// Reading one returns its place among those, which need not be a whole number.
+bool dataset_is_resampled(const Dataset *data, size_t run);
+size_t dataset_original_rows(const Dataset *data, size_t run);
+double dataset_read_original(const Dataset *data, size_t run, size_t row, double *values);
+
 // For trajectories: fills schema_outputs() coordinates, padded with zeros.
 void dataset_read_positions(const Dataset *data, size_t run, size_t row, double *positions);
 

@@ -2,10 +2,12 @@
 
 #include "base/random.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { STRETCH = 12, USUAL_STRETCHES = 4096 };
+enum { STRETCH = 12 };
+static const double LARGEST_ROUNDED = 0x1p20;
 static const uint64_t MULTIPLIER = 0x9e3779b97f4a7c15U;
 
 // prefix[n] is a polynomial hash of a run's first n rows, from which any stretch's follows.
@@ -18,7 +20,8 @@ static uint64_t hash_values(uint64_t hash, const double *values, size_t count) {
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++) {
         // Rounded so that an f32 copy matches, unless that would lose what a large offset carries.
-        const double rounded = fabs(values[i]) < 0x1p20 ? (double)(float)values[i] : values[i];
+        const double rounded =
+            fabs(values[i]) < LARGEST_ROUNDED ? (double)(float)values[i] : values[i];
         const double value = isnan(rounded) ? NAN : rounded + 0.0; // one NaN, one zero
         uint64_t bits;
         memcpy(&bits, &value, sizeof bits);
@@ -61,9 +64,9 @@ static const Fingerprint *find(Fingerprints seen, uint64_t hash) {
                    by_hash);
 }
 
-// Hashes each run that the parts touch. Returns how many that is, in `count`.
-static bool hash_parts(RunHashes *runs, size_t *count, Arena *arena, const Part *const parts[2],
-                       Error *error) {
+// Lists each run that the parts touch. Returns how many that is, in `count`.
+static bool list_runs(RunStart *runs, size_t *count, Arena *arena, const Part *const parts[2],
+                      Error *error) {
     for (size_t p = 0; p < 2; p++) {
         const Dataset *data = parts[p]->data;
         if (p == 1 && data == parts[0]->data) break;
@@ -75,65 +78,58 @@ static bool hash_parts(RunHashes *runs, size_t *count, Arena *arena, const Part 
                 ends[span->run] = size_max(ends[span->run], span->rows.end);
             }
         for (size_t run = 0; run < data->run_count; run++)
-            if (ends[run] && !hash_run(&runs[(*count)++], arena, data, run, ends[run], error))
-                return false;
+            if (ends[run]) runs[(*count)++] = (RunStart){data, run, ends[run]};
     }
     return true;
 }
 
-// Evenly spaced stretches, at least one in each run, less those that recur: periodic or constant
-// data proves nothing. Each vouches for the rows as far as its neighbours.
-static size_t pick_stretches(const RunHashes *runs, size_t run_count, Fingerprint *picked,
-                             unsigned char *hits) {
-    size_t rows = 0, count = 0, kept = 0;
-    for (size_t run = 0; run < run_count; run++)
-        rows += runs[run].rows;
-    const size_t spacing = size_max(divide_up(rows, USUAL_STRETCHES), STRETCH);
-    for (const RunHashes *run = runs; run < runs + run_count; run++) {
-        const size_t pieces = run->rows < STRETCH ? 0 : divide_up(run->rows, spacing);
-        for (size_t piece = 0; piece < pieces; piece++) {
-            const size_t end = STRETCH + (run->rows - STRETCH) * (2 * piece + 1) / (2 * pieces);
-            picked[count++] =
-                (Fingerprint){stretch_ending_at(*run, end), size_min(end, spacing + STRETCH),
-                              size_min(run->rows - end, spacing + STRETCH)};
-        }
+// Where all that varies is lost in rounding to f32, new rows would have the same hash.
+static bool shows_in_hashes(const Scaling *targets, size_t count) {
+    bool varies = false;
+    for (size_t i = 0; i < count; i++) {
+        const double size = fabs(targets[i].offset);
+        if (targets[i].scale > FLT_EPSILON * size || size >= LARGEST_ROUNDED) return true;
+        varies |= targets[i].scale > 0;
     }
-    qsort(picked, count, sizeof *picked, by_hash);
+    return !varies;
+}
 
-    for (size_t run = 0; run < run_count; run++)
-        for (size_t end = STRETCH; end <= runs[run].rows; end++) {
-            const Fingerprint *hit =
-                find((Fingerprints){count, picked}, stretch_ending_at(runs[run], end));
-            if (hit && hits[hit - picked] < 2) hits[hit - picked]++;
-        }
-    for (size_t i = 0; i < count; i++)
-        if (hits[i] == 1) picked[kept++] = picked[i];
-    return kept;
+static bool add_hashes(Fingerprints *seen, Arena *arena, const RunStart *runs, size_t run_count,
+                       Error *error) {
+    Fingerprint *items = ARENA_ARRAY(arena, seen->count + run_count, Fingerprint);
+    bool hashed = arena_check(arena, error);
+    for (size_t i = 0; hashed && i < run_count; i++) {
+        Arena scratch = {0};
+        RunHashes hashes;
+        hashed = hash_run(&hashes, &scratch, runs[i].data, runs[i].run, runs[i].rows, error);
+        if (hashed) items[i] = (Fingerprint){hashes.prefix[hashes.rows], hashes.rows, 0};
+        arena_free(&scratch);
+    }
+    if (!hashed) return false;
+    for (size_t i = 0; i < seen->count; i++)
+        items[run_count + i] = seen->items[i];
+    seen->count += run_count;
+    qsort(items, seen->count, sizeof *items, by_hash);
+    seen->items = items;
+    return true;
 }
 
 bool fingerprints_add(Fingerprints *seen, Arena *arena, const Part *training,
-                      const Part *validation, Error *error) {
+                      const Part *validation, const Scaling *targets, Error *error) {
+    const Schema *schema = &training->data->schema;
     Arena scratch = {0};
-    const size_t most_runs = training->data->run_count + validation->data->run_count;
-    const size_t most_stretches = USUAL_STRETCHES + most_runs;
-    Fingerprint *items = ARENA_ARRAY(arena, seen->count + most_runs + most_stretches, Fingerprint);
-    unsigned char *hits = ARENA_ARRAY(&scratch, most_stretches, unsigned char);
-    RunHashes *runs = ARENA_ARRAY(&scratch, most_runs, RunHashes);
-    size_t run_count = 0;
-    const bool hashed =
-        arena_check(arena, error) && arena_check(&scratch, error) &&
-        hash_parts(runs, &run_count, &scratch, (const Part *const[]){training, validation}, error);
-    if (hashed) {
-        size_t count = pick_stretches(runs, run_count, items, hits);
-        for (size_t run = 0; run < run_count; run++)
-            items[count++] = (Fingerprint){runs[run].prefix[runs[run].rows], runs[run].rows, 0};
-        for (size_t i = 0; i < seen->count; i++)
-            items[count++] = seen->items[i];
-        qsort(items, count, sizeof *items, by_hash);
-        *seen = (Fingerprints){count, items};
-    }
+    RunStart *runs =
+        ARENA_ARRAY(&scratch, training->data->run_count + validation->data->run_count, RunStart);
+    size_t count = 0;
+    const bool added =
+        arena_check(&scratch, error) &&
+        list_runs(runs, &count, &scratch, (const Part *const[]){training, validation}, error) &&
+        (!shows_in_hashes(targets, schema->targets) ||
+         add_hashes(seen, arena, runs, count, error)) &&
+        landmarks_choose_values(&seen->landmarks, arena, schema, targets, error) &&
+        landmarks_add(&seen->landmarks, arena, runs, count, error);
     arena_free(&scratch);
-    return hashed;
+    return added;
 }
 
 static void mark(const Fingerprint *match, size_t end, size_t rows, size_t *seen_until) {
@@ -178,24 +174,25 @@ static size_t cut_span(Span span, const bool *seen, Span *pieces) {
 
 bool part_keep_unseen(Part *part, Arena *arena, Fingerprints seen, Error *error) {
     const Dataset *data = part->data;
-    size_t *first_flag = ARENA_ARRAY(arena, data->run_count + 1, size_t), count = 0;
-    for (size_t run = 0; first_flag && run < data->run_count; run++)
-        first_flag[run + 1] = first_flag[run] + data->runs[run].rows;
-    bool *flags = first_flag ? ARENA_ARRAY(arena, first_flag[data->run_count], bool) : NULL;
-    if (!flags) return FAIL_NO_MEMORY(error);
     const Span *const end = part->spans + part->count;
+    bool **flags = ARENA_ARRAY(arena, data->run_count, bool *);
+    if (!flags) return FAIL_NO_MEMORY(error);
     for (const Span *span = part->spans; span < end; span++) {
-        bool *own = flags + first_flag[span->run];
-        if ((span == part->spans || span->run != span[-1].run) &&
-            !mark_seen_rows(data, span->run, seen, own, error))
+        if (flags[span->run]) continue;
+        flags[span->run] = ARENA_ARRAY(arena, data->runs[span->run].rows, bool);
+        if (!arena_check(arena, error) ||
+            !mark_seen_rows(data, span->run, seen, flags[span->run], error))
             return false;
-        count += cut_span(*span, own, NULL);
     }
+    if (!landmarks_find(&seen.landmarks, data, flags, error)) return false;
+    size_t count = 0;
+    for (const Span *span = part->spans; span < end; span++)
+        count += cut_span(*span, flags[span->run], NULL);
     Span *kept = ARENA_ARRAY(arena, count, Span);
     if (!kept) return FAIL_NO_MEMORY(error);
     count = 0;
     for (const Span *span = part->spans; span < end; span++)
-        count += cut_span(*span, flags + first_flag[span->run], kept + count);
+        count += cut_span(*span, flags[span->run], kept + count);
     *part = (Part){data, count, kept};
     return true;
 }

@@ -1,13 +1,14 @@
-// Fingerprints of the rows that a model has learnt from, so that it is never scored on them.
-// They follow the values, at f32 precision, and so survive renaming, conversion and cutting.
+// What a model keeps of the rows that it has learnt from, so that it is never scored on them: a
+// hash of each run, which finds a copy of any data, and landmarks, which find rounded copies and
+// excerpts.
 #ifndef DATA_FINGERPRINT_H
 #define DATA_FINGERPRINT_H
 
-#include "data/split.h"
+#include "data/landmarks.h"
 
 typedef struct {
     uint64_t hash;
-    // The hash is of a run's first rows, or of a short stretch that occurs only once in the data.
+    // The hash is of a run's first rows, at f32 precision; in format 1, also of a short stretch.
     // Where it is met, so many rows before and after the end of those rows count as seen.
     uint64_t rows_before, rows_after;
 } Fingerprint;
@@ -15,11 +16,13 @@ typedef struct {
 typedef struct {
     size_t count;
     const Fingerprint *items; // sorted by hash
+    Landmarks landmarks;
 } Fingerprints;
 
-// Adds each run in the parts, from its start to the last row that they hold.
+// Adds each run in the parts, from its start to the last row that they hold. `targets` is as for
+// landmarks_choose_values.
 bool fingerprints_add(Fingerprints *seen, Arena *arena, const Part *training,
-                      const Part *validation, Error *error);
+                      const Part *validation, const Scaling *targets, Error *error);
 
 // Takes the seen rows out of a part. They may still be read as context.
 bool part_keep_unseen(Part *part, Arena *arena, Fingerprints seen, Error *error);

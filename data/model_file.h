@@ -6,7 +6,7 @@
 #include "data/safetensors.h"
 #include "nn/model.h"
 
-enum { MODEL_FORMAT = 1 };
+enum { MODEL_FORMAT = 2 }; // the newest; a model that needs nothing of it is written in format 1
 
 typedef struct {
     double mean, deviation, low, high;
@@ -20,7 +20,6 @@ typedef struct {
     Model short_baseline; // the same with one row, for forecasts with too short a warm-up
     Fingerprints seen;
     const char *training; // the settings and the outcome, as JSON; or NULL
-    bool unfinished;      // that says so: it was saved beside a checkpoint, or after a divergence
 } ModelFile;
 
 // After the path.

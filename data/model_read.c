@@ -235,15 +235,53 @@ static bool read_window(Reader *reader, Model *model) {
            FAIL_METADATA(reader, "window");
 }
 
-static bool read_fingerprints(Reader *reader, Fingerprints *seen) {
-    const Tensor *tensor = find(reader, "data.", "fingerprints");
-    if (!tensor) return true;
-    if (!take(reader, "data.", "fingerprints", table(tensor->shape[0], 3))) return false;
-    if (tensor->dtype != DTYPE_I64) return FAIL(reader->error, "the fingerprints are not I64");
-    Fingerprint *items = ARENA_ARRAY(reader->arena, tensor->shape[0], Fingerprint);
-    if (!items) return FAIL_NO_MEMORY(reader->error);
-    *seen = (Fingerprints){tensor->shape[0], memcpy(items, tensor->data, tensor_bytes(tensor))};
+static bool read_forecast_limits(Reader *reader, Model *model) {
+    const json_int_t warmup = json_integer_value(metadata_json(reader, "warmup"));
+    if (warmup < 1 || warmup > MAX_LINEAR_ROWS) return FAIL_METADATA(reader, "warmup");
+    model->warmup = (size_t)warmup;
+    const Envelope *envelope = &model->envelope;
+    const size_t size = envelope_size(&model->schema);
+    if (!read_table(reader, "envelope.", "bounds", size, 2, envelope->bounds) ||
+        !read_table(reader, "envelope.", "paces", size, 2, envelope->paces))
+        return false;
+    for (size_t i = 0; i < size; i++)
+        if (!(envelope->bounds[i].low < envelope->bounds[i].high && envelope->paces[i].drift >= 0))
+            return FAIL(reader->error, "the envelope has a bad row %zu", i);
     return true;
+}
+
+// A table with rows of `row_size` bytes. It may be absent, and `rows` is then 0.
+static const void *read_records(Reader *reader, const char *name, Dtype dtype, size_t row_size,
+                                size_t *rows) {
+    const Tensor *tensor = find(reader, "data.", name);
+    *rows = tensor ? tensor->shape[0] : 0;
+    if (tensor && !take(reader, "data.", name, table(*rows, row_size / DTYPES[dtype].size)))
+        return NULL;
+    if (tensor && tensor->dtype != dtype) {
+        error_set(reader->error, "the %s are not %s", name, DTYPES[dtype].name);
+        return NULL;
+    }
+    void *records = arena_alloc(reader->arena, *rows, row_size);
+    if (!arena_check(reader->arena, reader->error)) return NULL;
+    return tensor ? memcpy(records, tensor->data, tensor_bytes(tensor)) : records;
+}
+
+static bool read_fingerprints(Reader *reader, Fingerprints *seen) {
+    Landmarks *landmarks = &seen->landmarks;
+    seen->items =
+        read_records(reader, "fingerprints", DTYPE_I64, sizeof(Fingerprint), &seen->count);
+    if (!seen->items) return false;
+    landmarks->items =
+        read_records(reader, "landmarks", DTYPE_U32, sizeof(Landmark), &landmarks->count);
+    if (!landmarks->items) return false;
+    landmarks->values = read_records(reader, "landmark_values", DTYPE_F64, sizeof(SummedValue),
+                                     &landmarks->value_count);
+    if (!landmarks->values) return false;
+    bool valid = landmarks->value_count <= MOST_SUMMED_VALUES;
+    for (size_t i = 0; i < landmarks->value_count; i++)
+        valid &= landmarks->values[i].index >= 0 && landmarks->values[i].index < MAX_COLUMNS &&
+                 landmarks->values[i].deviation > 0;
+    return valid || FAIL(reader->error, "the tensor \"data.landmark_values\" is not valid");
 }
 
 static bool read_provenance(Reader *reader, ModelFile *file) {
@@ -251,7 +289,8 @@ static bool read_provenance(Reader *reader, ModelFile *file) {
     const char *training = safetensors_metadata(&reader->contents, "training");
     if (training) file->training = arena_printf(reader->arena, "%s", training);
     const char *end = json_string_value(json_object_get(metadata_json(reader, "training"), "end"));
-    file->unfinished = end && (strcmp(end, "unfinished") == 0 || strcmp(end, "diverged") == 0);
+    file->model.unfinished =
+        end && (strcmp(end, "unfinished") == 0 || strcmp(end, "diverged") == 0);
     if (!find(reader, "data.", "targets")) return arena_check(reader->arena, reader->error);
     ColumnStatistics *targets = ARENA_ARRAY(reader->arena, schema->targets, ColumnStatistics);
     file->targets = targets;
@@ -269,8 +308,11 @@ static bool read_all_but_network(Reader *reader, Model *model) {
                     format, MODEL_FORMAT);
     if (format < 1) return FAIL_METADATA(reader, "eddy_format");
     Schema schema;
-    return read_schema(reader, &schema) && read_surroundings(reader, "", &schema, model) &&
-           read_window(reader, model) && read_features(reader, model);
+    if (!read_schema(reader, &schema) || !read_surroundings(reader, "", &schema, model) ||
+        !read_window(reader, model) || !read_features(reader, model))
+        return false;
+    if (format == 1) envelope_from_inputs(model);
+    return format == 1 || read_forecast_limits(reader, model);
 }
 
 static bool read_own_format(Reader *reader, ModelFile *file) {
@@ -353,7 +395,7 @@ bool model_file_read_as(ModelFile *file, Arena *arena, const char *path, Precisi
             error_prefix(error, "%s: ", path);
         else if (bare && file->model.network.layers[0].kind == cell_named("elman"))
             notice(notices, "%s does not record its Elman layers' activation; taking tanh", path);
-        else if (file->unfinished)
+        else if (file->model.unfinished)
             notice(notices, "%s" UNFINISHED_MESSAGE, path);
     }
     arena_free(&reader.scratch);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OTHER_TENSORS = 16, MOST_METADATA = 6 };
+enum { MOST_OTHER_TENSORS = 20, MOST_METADATA = 7 };
 
 typedef struct {
     Arena *arena;
@@ -131,7 +131,13 @@ static bool start(Draft *draft, Arena *arena, const Model *model, Error *error) 
         add(draft, "features.", "scaling",
             table(DTYPE_F64, feature_count(&model->schema), 2, model->feature_scaling));
     }
-    add_text(draft, "eddy_format", arena_printf(arena, "%d", MODEL_FORMAT));
+    add_text(draft, "eddy_format", arena_printf(arena, "%d", model->warmup ? MODEL_FORMAT : 1));
+    if (model->warmup) {
+        const size_t size = envelope_size(&model->schema);
+        add(draft, "envelope.", "bounds", table(DTYPE_F64, size, 2, model->envelope.bounds));
+        add(draft, "envelope.", "paces", table(DTYPE_F64, size, 2, model->envelope.paces));
+        add_text(draft, "warmup", arena_printf(arena, "%zu", model->warmup));
+    }
     add_text(draft, "mode", model->window ? "windowed" : "streaming");
     add_text(draft, "window", arena_printf(arena, "%zu", model->window));
     add_text(draft, "columns", json_text(arena, schema_json(&model->schema)));
@@ -149,6 +155,14 @@ bool model_surroundings_describe(Safetensors *contents, Arena *arena, const Mode
     return start(&draft, arena, model, error) && finish(contents, &draft, error);
 }
 
+static void add_landmarks(Draft *draft, const Landmarks *landmarks) {
+    if (!landmarks->count) return;
+    add(draft, "data.", "landmarks",
+        table(DTYPE_U32, landmarks->count, sizeof(Landmark) / sizeof(uint32_t), landmarks->items));
+    add(draft, "data.", "landmark_values",
+        table(DTYPE_F64, landmarks->value_count, 3, landmarks->values));
+}
+
 static bool describe(Safetensors *contents, Arena *arena, const ModelFile *file, Error *error) {
     const Model *model = &file->model;
     Draft draft;
@@ -160,6 +174,7 @@ static bool describe(Safetensors *contents, Arena *arena, const ModelFile *file,
         if (file->seen.count)
             add(&draft, "data.", "fingerprints",
                 table(DTYPE_I64, file->seen.count, 3, file->seen.items));
+        add_landmarks(&draft, &file->seen.landmarks);
     }
     add_network(&draft, &model->network);
     add_text(&draft, "layers", json_text(arena, layers_json(&model->network)));

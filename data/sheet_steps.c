@@ -303,6 +303,27 @@ static bool make_timeline(Timeline *line, Sheet *sheet, Arena *scratch, const Ta
     return choose_step(line, request, error);
 }
 
+// A resampled excerpt has other values than the whole, so it is recognised by these.
+static bool keep_originals(const Timeline *line, RunSource *sources, Arena *arena, Error *error) {
+    const Sheet *sheet = line->sheet;
+    const size_t width = sheet->table->column_count;
+    double *values = ARENA_ARRAY(arena, sheet->row_count * width, double);
+    double *places = ARENA_ARRAY(arena, sheet->row_count, double);
+    if (!values || !places) return FAIL_NO_MEMORY(error);
+    for (size_t run = 0; run < sheet->run_count; run++) {
+        const Range rows = sheet->runs[run];
+        for (size_t row = rows.begin; row < rows.end; row++) {
+            memcpy(values + row * width, sheet_row(sheet, row), width * sizeof *values);
+            places[row] =
+                (line->times[row] - line->times[rows.begin]) / sheet->table->clock.step.size;
+        }
+        sources[run].original_count = range_size(rows);
+        sources[run].originals = values + rows.begin * width;
+        sources[run].original_places = places + rows.begin;
+    }
+    return true;
+}
+
 static bool is_in_file_order(const Sheet *sheet) {
     for (size_t row = 0; row < sheet->row_count; row++)
         if (sheet->rows[row].index != row) return false;
@@ -337,6 +358,7 @@ bool sheet_lay_out(Sheet *sheet, Arena *arena, Arena *scratch, const TableReques
         sources[run].first = first * width;
         sources[run].stamps = grid.stamps;
     }
+    if (table->resampled && !keep_originals(&line, sources, arena, error)) return false;
     if (!in_place) buffer_free(sheet->storage);
     return true;
 }

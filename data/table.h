@@ -66,6 +66,9 @@ typedef struct RunSource {
     size_t first;         // its first element in `values`
     const char *group;    // its cell in the group column, or NULL
     const double *stamps; // one a row, or NULL
+    // Where the run was resampled: its rows as the file has them, and where each lies on the grid.
+    size_t original_count;
+    const double *originals, *original_places;
 } RunSource;
 
 typedef struct {

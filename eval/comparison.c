@@ -1,6 +1,7 @@
 #include "eval/comparison.h"
 
 #include "eval/timing.h"
+#include "train/seen_rows.h"
 #include "train/train.h"
 
 #include <string.h>
@@ -10,13 +11,12 @@ static const double VALIDATION_WORK = 2e11; // multiply-adds for each model
 static const double TIMING_SECONDS = 0.02;
 
 static bool set_exams(Comparison *c, Arena *arena, Demands demands, Error *error) {
-    const ColumnStatistics *statistics = c->reference.targets;
     const size_t affordable = (size_t)(VALIDATION_WORK / (double)demands.work);
     Part validation = c->validation_part;
     if (!part_thin(&validation, arena, size_max(affordable, LEAST_VALIDATION_ROWS), error) ||
-        !evaluation_exam(&c->validation, arena, &validation, statistics, demands, c->options,
+        !evaluation_exam(&c->validation, arena, &validation, &c->reference, demands, c->options,
                          error) ||
-        !evaluation_exam(&c->test, arena, &c->test_part, statistics, demands, c->options, error))
+        !evaluation_exam(&c->test, arena, &c->test_part, &c->reference, demands, c->options, error))
         return false;
     if (!c->by_closed_loop) c->validation.options.horizon = c->validation.forecast_count = 0;
     return trust_create(&c->trust, arena, &c->test, c->options.trust, error);
@@ -37,23 +37,24 @@ static size_t known_history(const ExamOptions *exam) {
 
 bool comparison_create(Comparison *c, Arena *arena, const Split *split, Fingerprints seen,
                        size_t network_count, EvaluationOptions options, Error *error) {
+    const bool feedback = split->training.data->schema.feedback;
+    const size_t count = network_count + MOST_BASELINES - !feedback;
     *c = (Comparison){.options = options,
                       .by_closed_loop = split_is_simulation(split),
                       .validation_part = split->validation,
                       .test_part = split->test,
                       .network_count = network_count,
-                      .count = network_count + BASELINE_COUNT,
-                      .entries = ARENA_ARRAY(arena, network_count + BASELINE_COUNT, Entry)};
+                      .count = count,
+                      .entries = ARENA_ARRAY(arena, count, Entry)};
     return arena_check(arena, error) &&
            train_baseline(&c->reference, arena, split, options.isa, options.threads, error) &&
-           fingerprints_add(&seen, arena, &split->training, &split->validation, error) &&
+           seen_rows_add(&seen, arena, split, &c->reference, error) &&
            part_keep_unseen(&c->test_part, arena, seen, error) &&
            set_exams(c, arena, baseline_demands(c), error) &&
            choose_baseline(&c->linear, &c->reference, &c->validation, options, error) &&
-           model_create_persistence(&c->persistence, arena, &c->linear->schema,
-                                    c->linear->output_scaling, error) &&
-           arima_model_fit(&c->arima, arena, &split->training, &c->reference,
-                           known_history(&c->test.options), error);
+           naive_model_create(&c->naive, arena, &c->reference, error) &&
+           (!feedback || arima_model_fit(&c->arima, arena, &split->training, &c->reference,
+                                         known_history(&c->test.options), error));
 }
 
 // Fills the figures that exams give, and adds the attempt's share to the entry's `by_step`.
@@ -67,9 +68,11 @@ static void record_scores(const Comparison *c, const Scores *validation, const S
                                      : exam_relative(&c->validation, validation->one_step));
     figures[ONE_STEP_MSE] = penalty + scores_mse(&c->test, test);
     figures[ONE_STEP_RELATIVE] = penalty + exam_relative(&c->test, test->one_step);
-    figures[CLOSED_LOOP_ERROR] = figures[TRUSTED_STEPS] = figures[DIVERGED_SHARE] = NAN;
+    for (Figure figure = CLOSED_LOOP_ERROR; figure < FIGURE_COUNT; figure++)
+        figures[figure] = NAN;
     if (!horizon) return;
     figures[CLOSED_LOOP_ERROR] = penalty + scores_error_at(&c->test, test, horizon);
+    figures[CLOSED_LOOP_RMSE] = penalty + scores_rmse(&c->test, test);
     figures[TRUSTED_STEPS] =
         attempt->diverged ? 0 : (double)trusted_steps(&c->trust, &c->test, test);
     figures[DIVERGED_SHARE] = attempt->diverged ? 1 : scores_diverged_share(&c->test, test);
@@ -134,13 +137,15 @@ static bool score_baselines(const Comparison *c, Arena *arena, Error *error) {
         const char *name;
         const Model *model;
         size_t parameters;
-    } baselines[BASELINE_COUNT] = {{"linear", c->linear, linear_parameters(c->linear)},
+    } baselines[MOST_BASELINES] = {{"linear", c->linear, linear_parameters(c->linear)},
                                    {"ARIMA", &c->arima.model, arima_parameters(&c->arima)},
-                                   {"persistence", &c->persistence, 0}};
-    Attempt *attempts = ARENA_ARRAY(arena, BASELINE_COUNT, Attempt);
+                                   {naive_model_name(&c->naive.schema), &c->naive, 0}};
+    Attempt *attempts = ARENA_ARRAY(arena, MOST_BASELINES, Attempt);
     if (!attempts) return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < BASELINE_COUNT; i++) {
-        Entry *entry = &c->entries[c->network_count + i];
+    Entry *next = c->entries + c->network_count;
+    for (size_t i = 0; i < MOST_BASELINES; i++) {
+        if (baselines[i].model == &c->arima.model && !c->arima.variables) continue;
+        Entry *entry = next++;
         attempts[i] =
             (Attempt){.figures = {[EPOCHS] = NAN, [TRAINING_SECONDS] = NAN, [UPDATE_MS] = NAN}};
         entry->name = baselines[i].name;

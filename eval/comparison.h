@@ -1,4 +1,4 @@
-// Trained networks side by side, over several seeds, with persistence, a linear model and ARIMA.
+// Trained networks side by side, over several seeds, with a linear model, ARIMA and a naive one.
 // All sit one validation exam, which picks the winners, and one test exam, which is reported.
 #ifndef EVAL_COMPARISON_H
 #define EVAL_COMPARISON_H
@@ -18,6 +18,7 @@ typedef enum {
     CLOSED_LOOP_ERROR, // scores_error_at the horizon
     TRUSTED_STEPS,
     DIVERGED_SHARE,
+    CLOSED_LOOP_RMSE, // scores_rmse, by which forecasts are judged
     FIGURE_COUNT
 } Figure;
 
@@ -53,7 +54,7 @@ typedef struct {
     bool finalist;               // its cell's best on validation data, or a baseline
 } Entry;
 
-enum { BASELINE_COUNT = 3 };
+enum { MOST_BASELINES = 3 };
 
 typedef struct {
     EvaluationOptions options;
@@ -61,8 +62,8 @@ typedef struct {
     Part validation_part, test_part;
     ModelFile reference; // the statistics and the linear models
     const Model *linear; // one of those
-    Model persistence;
-    ArimaModel arima;
+    Model naive;
+    ArimaModel arima; // it reads the targets, so there is none without feedback
 
     Exam validation, test;
     Trust trust;

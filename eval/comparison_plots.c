@@ -1,7 +1,7 @@
 #include "eval/chart.h"
 #include "eval/comparison.h"
 
-enum { FIRST_BASELINE_COLOUR = CHART_INK + 1 - BASELINE_COUNT, MOST_SEEDS_DRAWN = 5 };
+enum { FIRST_BASELINE_COLOUR = CHART_INK + 1 - MOST_BASELINES, MOST_SEEDS_DRAWN = 5 };
 
 // Each seed of each finalist gets a line, in the colour that its cell has in every chart.
 static Chart chart_learning(const Comparison *c, Curve curve, const char *title,
@@ -46,7 +46,7 @@ bool plot_comparison(const char *path, const Comparison *c, Error *error) {
         charts[count++] = chart_horizon(c, count_from(&arena, 1, c->test.options.horizon));
     if (sample->curve_length && !isnan(sample->curves[CURVE_CLOSED_LOOP][sample->curve_length - 1]))
         charts[count++] = chart_learning(c, CURVE_CLOSED_LOOP, "Validation error, in closed loop",
-                                         "mean square error over the horizon");
+                                         "geometric mean of the square error");
     const bool saved = arena_check(&arena, error) && charts_save(path, charts, count, error);
     arena_free(&arena);
     return saved;

@@ -17,6 +17,7 @@ static const char *const FIGURE_NAMES[FIGURE_COUNT] = {
     [CLOSED_LOOP_ERROR] = "closed_loop_error",
     [TRUSTED_STEPS] = "trusted_steps",
     [DIVERGED_SHARE] = "diverged_share",
+    [CLOSED_LOOP_RMSE] = "closed_loop_rmse",
 };
 
 static const struct {
@@ -58,7 +59,7 @@ static Text label(const Comparison *c, const Entry *entry) {
 
 static Text figure_text(const Entry *entry, Figure figure) {
     const Summary summary = entry->summaries[figure];
-    const bool is_error = figure >= VALIDATION_ERROR && figure <= CLOSED_LOOP_ERROR;
+    const bool is_error = figure >= VALIDATION_ERROR && figure != TRUSTED_STEPS;
     Text out = {"-"};
     if (isnan(summary.mean)) return out;
     if (figure == DIVERGED_SHARE)
@@ -82,7 +83,7 @@ static Text table_text(const Comparison *c, size_t line, size_t column) {
                                      STEP_US,
                                      VALIDATION_ERROR,
                                      one_step_figure(c),
-                                     CLOSED_LOOP_ERROR,
+                                     CLOSED_LOOP_RMSE,
                                      TRUSTED_STEPS,
                                      DIVERGED_SHARE};
     Text out;
@@ -119,12 +120,15 @@ static void print_key(const Comparison *c, FILE *out) {
             schema->particles ? " of the velocity" : ", as a share of the variance",
             test->scored_rows);
     if (test->options.horizon) {
-        fprintf(out, "Closed loop: %s, at step %zu of %zu forecasts (warm-up %zu).\n",
-                closed_loop_measure(test), test->options.horizon, test->forecast_count,
-                test->options.warmup);
+        fprintf(out, "Closed loop: %s, over all %zu steps of %zu forecasts (warm-up %zu).\n",
+                schema->particles ? closed_loop_measure(test) : "RMSE, as a share of the deviation",
+                test->options.horizon, test->forecast_count, test->options.warmup);
         trust_print(&c->trust, out);
     }
-    fprintf(out, "The linear model reads %zu rows. ARIMA(p,d,q):", c->linear->linear.rows);
+    left_out_print(test, out);
+    fprintf(out, "The linear model reads %zu rows.\n", c->linear->linear.rows);
+    if (!c->arima.variables) return;
+    fputs("ARIMA(p,d,q):", out);
     for (size_t i = 0; i < size_min(schema->targets, MOST_ORDERS_SHOWN); i++) {
         const Arima *arima = &c->arima.variables[i];
         fprintf(out, " %s (%zu,%zu,%zu)", column_name(schema, i, (char[24]){0}), arima->p, arima->d,
@@ -161,9 +165,10 @@ void comparison_print(const Comparison *c, FILE *out) {
     if (c->winner->failures) return;
     fprintf(out, "\n* %s has the networks' least validation error (%s).\n",
             label(c, c->winner).text,
-            c->by_closed_loop ? "mean square, over the whole forecast" : "one step ahead");
+            c->by_closed_loop ? "geometric mean of the square errors, over the whole forecast"
+                              : "one step ahead");
     print_verdict(c, "One step ahead on the test data", one_step_figure(c), out);
-    if (c->test.options.horizon) print_verdict(c, "In closed loop", CLOSED_LOOP_ERROR, out);
+    if (c->test.options.horizon) print_verdict(c, "In closed loop", CLOSED_LOOP_RMSE, out);
     if (c->winner->attempt_count == 1)
         fputs("One seed cannot tell a difference from chance; try --seeds 3.\n", out);
 }
@@ -212,7 +217,7 @@ static json_t *entry_json(const Comparison *c, const Entry *entry) {
                         json_numbers(entry->by_step, c->test.options.horizon));
     if (is_rival(c, entry)) {
         const Difference one_step = entry_difference(c->winner, entry, one_step_figure(c));
-        const Difference closed_loop = entry_difference(c->winner, entry, CLOSED_LOOP_ERROR);
+        const Difference closed_loop = entry_difference(c->winner, entry, CLOSED_LOOP_RMSE);
         json_object_set_new(
             row, "winner_is",
             json_pack("{ss ss*}", "one_step", DIFFERENCES[one_step].key, "closed_loop",

@@ -53,14 +53,15 @@ static ExamOptions exam_options(const Part *part, Demands demands, EvaluationOpt
     return exam;
 }
 
-bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
+bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ModelFile *reference,
                      Demands demands, EvaluationOptions options, Error *error) {
     const char *path = part->data->runs[0].path;
     if (!part->count)
         return FAIL(error, "%s has no row to score that the model was not trained or validated on",
                     path);
-    return exam_create(exam, arena, part, statistics, exam_options(part, demands, options),
-                       error) &&
+    ExamOptions own = exam_options(part, demands, options);
+    own.one_row_model = &reference->short_baseline;
+    return exam_create(exam, arena, part, reference->targets, own, error) &&
            (exam->scored_rows ||
             FAIL(error, "%s is too short: no row is left to score after a warm-up of %zu", path,
                  exam->options.warmup));
@@ -81,21 +82,31 @@ bool choose_baseline(const Model **chosen, const ModelFile *file, const Exam *ex
     return taken;
 }
 
+bool naive_model_create(Model *naive, Arena *arena, const ModelFile *file, Error *error) {
+    const Model *linear = &file->baseline;
+    if (linear->schema.feedback)
+        return model_create_persistence(naive, arena, &linear->schema, linear->output_scaling,
+                                        error);
+    if (!model_create(naive, arena, &linear->schema, error)) return false;
+    for (size_t i = 0; i < linear->schema.targets; i++)
+        naive->output_scaling[i].offset = file->targets[i].mean;
+    return true;
+}
+
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
               EvaluationOptions options, Error *error) {
     Exam *exam = &evaluation->exam;
     Demands demands = {0};
     demands_add(&demands, file);
-    Model persistence;
+    Model naive;
     const Model *linear;
-    if (!evaluation_exam(exam, arena, part, file->targets, demands, options, error) ||
+    if (!evaluation_exam(exam, arena, part, file, demands, options, error) ||
         !choose_baseline(&linear, file, exam, options, error) ||
         !trust_create(&evaluation->trust, arena, exam, options.trust, error) ||
-        !model_create_persistence(&persistence, arena, &file->baseline.schema,
-                                  file->baseline.output_scaling, error))
+        !naive_model_create(&naive, arena, file, error))
         return false;
-    const char *const names[] = {"network", "linear", "persistence"};
-    const Model *const models[] = {&file->model, linear, &persistence};
+    const char *const names[] = {"network", "linear", naive_model_name(&file->model.schema)};
+    const Model *const models[] = {&file->model, linear, &naive};
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
         Contender *contender = &evaluation->contenders[id];
         *contender = (Contender){.name = names[id],

@@ -1,4 +1,4 @@
-// A model's errors on rows that it has not seen, beside those of persistence and a linear model.
+// A model's errors on rows that it has not seen, beside those of a linear and a naive model.
 #ifndef EVAL_EVALUATION_H
 #define EVAL_EVALUATION_H
 
@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-typedef enum { NETWORK, LINEAR, PERSISTENCE, CONTENDER_COUNT } ContenderId;
+typedef enum { NETWORK, LINEAR, NAIVE, CONTENDER_COUNT } ContenderId;
 
 typedef struct {
     const char *name;
@@ -38,13 +38,20 @@ typedef struct {
 void demands_add(Demands *demands, const ModelFile *file);
 
 // Fails if no row is left to score.
-bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
+bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ModelFile *reference,
                      Demands demands, EvaluationOptions options, Error *error);
 
 // With fewer known rows than it reads, the linear model may do far worse than it need. Then the one
 // that reads a single row takes its place.
 bool choose_baseline(const Model **chosen, const ModelFile *file, const Exam *exam,
                      EvaluationOptions options, Error *error);
+
+// Persistence; or, for a model that never reads its targets, their mean in training.
+bool naive_model_create(Model *naive, Arena *arena, const ModelFile *file, Error *error);
+
+static inline const char *naive_model_name(const Schema *schema) {
+    return schema->feedback ? "persistence" : "mean";
+}
 
 // `file` must have its statistics and baseline.
 bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const Part *part,
@@ -59,6 +66,7 @@ json_t *evaluation_json(const Evaluation *evaluation);
 
 // Pieces that other reports share.
 void trust_print(const Trust *trust, FILE *out);
+void left_out_print(const Exam *exam, FILE *out); // the targets that are not judged, if any
 json_t *exam_json(const Exam *exam, const Trust *trust);
 
 static inline const char *column_name(const Schema *schema, size_t column, char buffer[24]) {

@@ -16,6 +16,21 @@ double scores_error_at(const Exam *exam, const Scores *scores, size_t step) {
                              : exam_relative(exam, scores->by_step + (step - 1) * schema->targets);
 }
 
+double scores_column_rmse(const Exam *exam, const Scores *scores, size_t column) {
+    double sum = 0;
+    for (size_t step = 0; step < exam->options.horizon; step++)
+        sum += scores->by_step[step * exam->data->schema.targets + column];
+    return sqrt(sum / (double)exam->options.horizon);
+}
+
+double scores_rmse(const Exam *exam, const Scores *scores) {
+    double sum = 0;
+    for (size_t step = 0; step < exam->options.horizon; step++)
+        sum += exam->data->schema.particles ? scores->position[step]
+                                            : scores_error_at(exam, scores, step + 1);
+    return sqrt(sum / (double)exam->options.horizon);
+}
+
 const char *closed_loop_measure(const Exam *exam) {
     return exam->data->schema.particles ? "RMS distance from the true particles"
                                         : "mean square error, as a share of the variance";
@@ -75,11 +90,26 @@ bool trust_create(Trust *trust, Arena *arena, const Exam *exam, double share, Er
     return arena_check(arena, error);
 }
 
-size_t trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores) {
-    const double rms = trust->share * trust->spread;
-    const double limit = exam->data->schema.particles ? rms : rms * rms;
+// How many of the mean square errors, `stride` apart, stay within a limit.
+static size_t steps_within(const Exam *exam, const double *errors, size_t stride, double limit) {
     size_t steps = 0;
-    while (steps < exam->options.horizon && scores_error_at(exam, scores, steps + 1) <= limit)
+    while (steps < exam->options.horizon && errors[steps * stride] <= limit)
         steps++;
     return steps;
+}
+
+size_t column_trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores,
+                            size_t column) {
+    return steps_within(exam, scores->by_step + column, exam->data->schema.targets,
+                        trust->share * trust->share / exam->weights[column]);
+}
+
+size_t trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores) {
+    if (exam->data->schema.particles)
+        return steps_within(exam, scores->position, 1, pow(trust->share * trust->spread, 2));
+    size_t least = exam->options.horizon;
+    for (size_t i = 0; i < exam->data->schema.targets; i++)
+        if (exam->weights[i] > 0)
+            least = size_min(least, column_trusted_steps(trust, exam, scores, i));
+    return least;
 }

@@ -11,7 +11,14 @@ double scores_mse(const Exam *exam, const Scores *scores);
 // relative mean square error for series.
 double scores_error_at(const Exam *exam, const Scores *scores, size_t step);
 
-// What that error is, in words.
+// Over the whole horizon: one target's RMSE, in its own units.
+double scores_column_rmse(const Exam *exam, const Scores *scores, size_t column);
+
+// Over the whole horizon: the RMS distance for trajectories, and for series the RMSE of the judged
+// targets, each as a share of its deviation.
+double scores_rmse(const Exam *exam, const Scores *scores);
+
+// What the error after a step is, in words.
 const char *closed_loop_measure(const Exam *exam);
 
 double scores_diverged_share(const Exam *exam, const Scores *scores);
@@ -26,7 +33,10 @@ typedef struct {
 // `share` is 0 for the usual one.
 bool trust_create(Trust *trust, Arena *arena, const Exam *exam, double share, Error *error);
 
-// At most the horizon.
+// At most the horizon. For a series, it is the least over the judged targets.
 size_t trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores);
+
+size_t column_trusted_steps(const Trust *trust, const Exam *exam, const Scores *scores,
+                            size_t column);
 
 #endif

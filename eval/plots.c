@@ -17,7 +17,8 @@ static bool save_learning(Arena *arena, const char *path, const FitOutcome *fit,
     }
     Chart charts[] = {
         {"Learning curves", "epoch", "mean square error of the network", .log_y = true},
-        {"Forecasts of the validation runs", "epoch", "typical square error", .log_y = true}};
+        {"Forecasts of the validation runs", "epoch", "geometric mean of the square error",
+         .log_y = true}};
     chart_add(&charts[0], (ChartLine){"training", epoch, loss, count, 0, false});
     chart_add(&charts[0], (ChartLine){"validation, one step", epoch, validation, count, 1, false});
     chart_add(&charts[1], (ChartLine){"closed loop", epoch, closed_loop, count, 1, false});
@@ -41,7 +42,7 @@ static bool chart_horizon(Chart *chart, Arena *arena, const Evaluation *evaluati
         for (size_t step = 0; errors && step < horizon; step++)
             errors[step] = evaluation_error_at(evaluation, id, step + 1);
         chart_add(chart, (ChartLine){evaluation->contenders[id].name, steps, errors, horizon, id,
-                                     id == PERSISTENCE});
+                                     id == NAIVE});
     }
     return arena_check(arena, error);
 }

@@ -2,7 +2,7 @@
 #include "eval/evaluation.h"
 #include "eval/json.h"
 
-enum { MOST_COLUMNS_SHOWN = 12, MOST_RUNS_SHOWN = 3, LABEL_WIDTH = 30 };
+enum { MOST_COLUMNS_SHOWN = 12, MOST_NAMES_SHOWN = 30, MOST_RUNS_SHOWN = 3, LABEL_WIDTH = 30 };
 static const double TIE = 0.005; // errors closer than this share count as equal
 
 static double one_step_relative(const Evaluation *evaluation, ContenderId id) {
@@ -17,25 +17,50 @@ static size_t trusted(const Evaluation *evaluation, ContenderId id) {
     return trusted_steps(&evaluation->trust, &evaluation->exam, &evaluation->contenders[id].scores);
 }
 
-static double final_error(const Evaluation *evaluation, ContenderId id) {
-    return evaluation_error_at(evaluation, id, evaluation->exam.options.horizon);
+// The error of one column, or of them all.
+typedef double (*Measure)(const Evaluation *evaluation, ContenderId id, size_t column);
+#define ALL_COLUMNS SIZE_MAX
+
+static double one_step_error(const Evaluation *evaluation, ContenderId id, size_t column) {
+    return column == ALL_COLUMNS ? one_step_relative(evaluation, id)
+                                 : evaluation->contenders[id].scores.one_step[column];
+}
+
+static double horizon_error(const Evaluation *evaluation, ContenderId id, size_t column) {
+    const Scores *scores = &evaluation->contenders[id].scores;
+    return column == ALL_COLUMNS ? scores_rmse(&evaluation->exam, scores)
+                                 : scores_column_rmse(&evaluation->exam, scores, column);
+}
+
+static size_t column_trusted(const Evaluation *evaluation, ContenderId id, size_t column) {
+    return column == ALL_COLUMNS ? trusted(evaluation, id)
+                                 : column_trusted_steps(&evaluation->trust, &evaluation->exam,
+                                                        &evaluation->contenders[id].scores, column);
+}
+
+// A particle's components share one verdict.
+static bool has_own_verdict(const Exam *exam, size_t column) {
+    return !exam->data->schema.particles && exam->weights[column] > 0;
 }
 
 typedef struct {
+    enum { BEATS, TIES, LOSES } outcome;
     char text[160];
 } Verdict;
 
-static Verdict verdict(const Evaluation *evaluation,
-                       double (*measure)(const Evaluation *, ContenderId)) {
-    const double own = measure(evaluation, NETWORK);
-    const ContenderId rival =
-        measure(evaluation, LINEAR) <= measure(evaluation, PERSISTENCE) ? LINEAR : PERSISTENCE;
-    const double theirs = measure(evaluation, rival);
-    const char *name = rival == LINEAR ? "the linear model" : "persistence";
-    Verdict v;
-    if (own == theirs || fabs(own / theirs - 1) < TIE)
+static Verdict verdict(const Evaluation *evaluation, Measure measure, size_t column) {
+    const double own = measure(evaluation, NETWORK, column);
+    const double linear = measure(evaluation, LINEAR, column);
+    const double theirs = fmin(linear, measure(evaluation, NAIVE, column));
+    const char *name = theirs == linear                         ? "the linear model"
+                       : evaluation->exam.data->schema.feedback ? "persistence"
+                                                                : "the mean";
+    Verdict v = {own == theirs || fabs(own / theirs - 1) < TIE ? TIES
+                 : own < theirs                                ? BEATS
+                                                               : LOSES};
+    if (v.outcome == TIES)
         snprintf(v.text, sizeof v.text, "the network is no better than %s", name);
-    else if (own < theirs)
+    else if (v.outcome == BEATS)
         snprintf(v.text, sizeof v.text, "the network beats both, with %.2g times the error of %s",
                  own / theirs, name);
     else if (!isfinite(own / theirs))
@@ -80,23 +105,75 @@ static void print_row(const char *label, const double values[CONTENDER_COUNT], F
     fputc('\n', out);
 }
 
-static void print_one_step(const Evaluation *evaluation, FILE *out) {
-    const Schema *schema = &evaluation->exam.data->schema;
+static void print_measure(const Evaluation *evaluation, const char *label, Measure measure,
+                          size_t column, FILE *out) {
     double values[CONTENDER_COUNT];
-    print_heading(evaluation, "One step: mean square error", out);
-    for (size_t i = 0; i < size_min(schema->targets, MOST_COLUMNS_SHOWN); i++) {
-        for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
-            values[id] = evaluation->contenders[id].scores.one_step[i];
-        print_row(column_name(schema, i, (char[24]){0}), values, out);
+    for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
+        values[id] = measure(evaluation, id, column);
+    print_row(label, values, out);
+}
+
+static void print_columns(const Evaluation *evaluation, Measure measure, FILE *out) {
+    const Exam *exam = &evaluation->exam;
+    const Schema *schema = &exam->data->schema;
+    for (size_t i = 0, shown = 0; i < schema->targets && shown < MOST_COLUMNS_SHOWN; i++) {
+        if (exam->weights[i] == 0) continue;
+        print_measure(evaluation, column_name(schema, i, (char[24]){0}), measure, i, out);
+        shown++;
     }
-    if (schema->targets > MOST_COLUMNS_SHOWN)
-        fprintf(out, "  (%zu more columns with --json)\n", schema->targets - MOST_COLUMNS_SHOWN);
+    if (exam->judged_count > MOST_COLUMNS_SHOWN)
+        fprintf(out, "  (%zu more columns with --json)\n", exam->judged_count - MOST_COLUMNS_SHOWN);
+}
+
+static void print_one_step(const Evaluation *evaluation, FILE *out) {
+    print_heading(evaluation, "One step: mean square error", out);
+    print_columns(evaluation, one_step_error, out);
+    double values[CONTENDER_COUNT];
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
         values[id] = one_step_mean(evaluation, id);
-    if (schema->particles) print_row("all components", values, out);
-    for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
-        values[id] = one_step_relative(evaluation, id);
-    print_row("as a share of the variance", values, out);
+    if (evaluation->exam.data->schema.particles) print_row("all components", values, out);
+    print_measure(evaluation, "as a share of the variance", one_step_error, ALL_COLUMNS, out);
+}
+
+static void print_horizon(const Evaluation *evaluation, FILE *out) {
+    char title[64];
+    snprintf(title, sizeof title, "Over %zu steps: RMSE", evaluation->exam.options.horizon);
+    print_heading(evaluation, title, out);
+    const bool particles = evaluation->exam.data->schema.particles;
+    if (!particles) print_columns(evaluation, horizon_error, out);
+    print_measure(evaluation, particles ? "distance" : "as a share of the deviation", horizon_error,
+                  ALL_COLUMNS, out);
+}
+
+static void print_trusted(const Evaluation *evaluation, const char *label, size_t column,
+                          FILE *out) {
+    fprintf(out, "  %-*s", LABEL_WIDTH, label);
+    for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
+        const size_t steps = column_trusted(evaluation, id, column);
+        char text[32];
+        snprintf(text, sizeof text, steps < evaluation->exam.options.horizon ? "%zu" : "all %zu",
+                 steps);
+        fprintf(out, "%13s", text);
+    }
+    fputc('\n', out);
+}
+
+// Of too many columns to show, those that set the figure for them all.
+static void print_trusted_by_column(const Evaluation *evaluation, FILE *out) {
+    const Exam *exam = &evaluation->exam;
+    const size_t least = trusted(evaluation, NETWORK);
+    const bool all = exam->judged_count <= MOST_COLUMNS_SHOWN;
+    if (exam->judged_count == 1 || (!all && least == exam->options.horizon)) return;
+    for (size_t i = 0, shown = 0; i < exam->data->schema.targets && shown < MOST_COLUMNS_SHOWN;
+         i++) {
+        if (!has_own_verdict(exam, i) || (!all && column_trusted(evaluation, NETWORK, i) > least))
+            continue;
+        char label[64];
+        snprintf(label, sizeof label, "  in %s",
+                 column_name(&exam->data->schema, i, (char[24]){0}));
+        print_trusted(evaluation, label, i, out);
+        shown++;
+    }
 }
 
 static void print_closed_loop(const Evaluation *evaluation, FILE *out) {
@@ -121,13 +198,39 @@ static void print_closed_loop(const Evaluation *evaluation, FILE *out) {
         values[id] = 100 * scores_diverged_share(exam, &evaluation->contenders[id].scores);
     snprintf(label, sizeof label, "%% of %zu forecasts diverged", exam->forecast_count);
     print_row(label, values, out);
-    fprintf(out, "  %-*s", LABEL_WIDTH, "steps that can be trusted");
-    for (ContenderId id = 0; id < CONTENDER_COUNT; id++) {
-        const size_t steps = trusted(evaluation, id);
-        snprintf(label, sizeof label, steps < exam->options.horizon ? "%zu" : "all %zu", steps);
-        fprintf(out, "%13s", label);
+    print_trusted(evaluation, "steps that can be trusted", ALL_COLUMNS, out);
+    print_trusted_by_column(evaluation, out);
+}
+
+// Of too many columns to show, those whose outcome is not that of them all.
+static void print_verdicts(const Evaluation *evaluation, const char *title, Measure measure,
+                           FILE *out) {
+    const Exam *exam = &evaluation->exam;
+    const Verdict overall = verdict(evaluation, measure, ALL_COLUMNS);
+    fprintf(out, "%s, %s.\n", title, overall.text);
+    size_t listed = 0;
+    for (size_t i = 0; exam->judged_count > 1 && i < exam->data->schema.targets; i++) {
+        const Verdict own = verdict(evaluation, measure, i);
+        if (has_own_verdict(exam, i) &&
+            (exam->judged_count <= MOST_COLUMNS_SHOWN || own.outcome != overall.outcome) &&
+            listed++ < MOST_COLUMNS_SHOWN)
+            fprintf(out, "  In %s, %s.\n", column_name(&exam->data->schema, i, (char[24]){0}),
+                    own.text);
     }
-    fputc('\n', out);
+    if (listed > MOST_COLUMNS_SHOWN)
+        fprintf(out, "  The outcome differs in %zu more columns; see --json.\n",
+                listed - MOST_COLUMNS_SHOWN);
+}
+
+void left_out_print(const Exam *exam, FILE *out) {
+    const Schema *schema = &exam->data->schema;
+    size_t listed = 0;
+    for (size_t i = 0; i < schema->targets; i++)
+        if (exam->weights[i] == 0 && listed++ < MOST_NAMES_SHOWN)
+            fprintf(out, "%s %s", listed == 1 ? "Left out, as constant or mere round-off:" : ",",
+                    column_name(schema, i, (char[24]){0}));
+    if (listed > MOST_NAMES_SHOWN) fprintf(out, ", and %zu more", listed - MOST_NAMES_SHOWN);
+    if (listed) fputs(".\n", out);
 }
 
 void trust_print(const Trust *trust, FILE *out) {
@@ -139,13 +242,18 @@ void evaluation_print(const Evaluation *evaluation, FILE *out) {
     const ExamOptions *options = &evaluation->exam.options;
     print_scored_rows(&evaluation->exam, out);
     print_one_step(evaluation, out);
+    if (options->horizon) print_horizon(evaluation, out);
     if (options->horizon) print_closed_loop(evaluation, out);
     fprintf(out, "\nThe linear model reads %zu rows. The warm-up is %zu rows.\n",
             evaluation->contenders[LINEAR].model.model.linear.rows, options->warmup);
     if (options->horizon) trust_print(&evaluation->trust, out);
-    fprintf(out, "One step ahead, %s.\n", verdict(evaluation, one_step_relative).text);
-    if (options->horizon)
-        fprintf(out, "At step %zu, %s.\n", options->horizon, verdict(evaluation, final_error).text);
+    left_out_print(&evaluation->exam, out);
+    print_verdicts(evaluation,
+                   evaluation->exam.data->schema.feedback ? "One step ahead" : "Row by row",
+                   one_step_error, out);
+    char title[64];
+    snprintf(title, sizeof title, "Over %zu steps", options->horizon);
+    if (options->horizon) print_verdicts(evaluation, title, horizon_error, out);
 }
 
 static json_t *scored_rows_json(const Exam *exam) {
@@ -162,11 +270,16 @@ static json_t *scored_rows_json(const Exam *exam) {
 }
 
 json_t *exam_json(const Exam *exam, const Trust *trust) {
-    return json_pack("{so so so so so s{sf so ss}}", "scored_rows", json_count(exam->scored_rows),
-                     "scored", scored_rows_json(exam), "warmup", json_count(exam->options.warmup),
-                     "horizon", json_count(exam->options.horizon), "forecasts",
-                     json_count(exam->forecast_count), "trust", "share", trust->share, "spread",
-                     json_number(trust->spread), "of", trust->meaning);
+    json_t *left_out = json_array();
+    for (size_t i = 0; i < exam->data->schema.targets; i++)
+        if (exam->weights[i] == 0)
+            json_array_append_new(left_out,
+                                  json_string(column_name(&exam->data->schema, i, (char[24]){0})));
+    return json_pack("{so so so so so so s{sf so ss}}", "left_out", left_out, "scored_rows",
+                     json_count(exam->scored_rows), "scored", scored_rows_json(exam), "warmup",
+                     json_count(exam->options.warmup), "horizon", json_count(exam->options.horizon),
+                     "forecasts", json_count(exam->forecast_count), "trust", "share", trust->share,
+                     "spread", json_number(trust->spread), "of", trust->meaning);
 }
 
 static json_t *contender_json(const Evaluation *evaluation, ContenderId id) {
@@ -198,20 +311,41 @@ static json_t *contender_json(const Evaluation *evaluation, ContenderId id) {
         json_object_del(loop, "position");
         json_object_del(loop, "shape");
     }
+    json_t *rmse = json_object(), *trusts = json_object();
+    for (size_t i = 0; i < schema->targets; i++) {
+        const char *name = column_name(schema, i, (char[24]){0});
+        json_object_set_new(rmse, name, json_number(horizon_error(evaluation, id, i)));
+        if (has_own_verdict(exam, i))
+            json_object_set_new(trusts, name, json_count(column_trusted(evaluation, id, i)));
+    }
+    json_object_update_new(loop,
+                           json_pack("{so so so}", "rmse",
+                                     json_number(horizon_error(evaluation, id, ALL_COLUMNS)),
+                                     "rmse_by_column", rmse, "trusted_steps_by_column", trusts));
     json_object_set_new(result, "closed_loop", loop);
     return result;
 }
 
+static json_t *verdicts_json(const Evaluation *evaluation, size_t column) {
+    const bool closed = evaluation->exam.options.horizon;
+    const Verdict one_step = verdict(evaluation, one_step_error, column);
+    const Verdict closed_loop = verdict(evaluation, horizon_error, column);
+    return json_pack("{ss ss*}", "one_step", one_step.text, "closed_loop",
+                     closed ? closed_loop.text : NULL);
+}
+
 json_t *evaluation_json(const Evaluation *evaluation) {
     const Exam *exam = &evaluation->exam;
-    json_t *verdicts = json_pack("{ss}", "one_step", verdict(evaluation, one_step_relative).text);
-    if (exam->options.horizon)
-        json_object_set_new(verdicts, "closed_loop",
-                            json_string(verdict(evaluation, final_error).text));
+    json_t *by_column = json_object();
+    for (size_t i = 0; i < exam->data->schema.targets; i++)
+        if (has_own_verdict(exam, i))
+            json_object_set_new(by_column, column_name(&exam->data->schema, i, (char[24]){0}),
+                                verdicts_json(evaluation, i));
     json_t *report = exam_json(exam, &evaluation->trust);
     json_object_set_new(report, "linear_rows",
                         json_count(evaluation->contenders[LINEAR].model.model.linear.rows));
-    json_object_set_new(report, "verdict", verdicts);
+    json_object_set_new(report, "verdict", verdicts_json(evaluation, ALL_COLUMNS));
+    json_object_set_new(report, "verdict_by_column", by_column);
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++)
         json_object_set_new(report, evaluation->contenders[id].name,
                             contender_json(evaluation, id));

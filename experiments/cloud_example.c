@@ -28,7 +28,7 @@ static int fly(eddy_stream *sky) {
         if (step % 20 == 0) print_middle(step, positions);
         const float turn = (float)step / STEPS, wind[AXES] = {0.3F * (1 - turn), 0, 0.3F * turn};
         eddy_stream_control(sky, cloud, wind);
-        if (eddy_stream_advance(sky) & EDDY_NOT_FINITE) return EXIT_FAILURE;
+        if (eddy_stream_advance(sky) & (EDDY_NOT_FINITE | EDDY_RAN_AWAY)) return EXIT_FAILURE;
     }
     return EXIT_SUCCESS;
 }

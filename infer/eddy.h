@@ -2,7 +2,9 @@
  *
  *     eddy_error error;
  *     eddy_model *model = eddy_load("model.safetensors", eddy_default_load_options(), &error);
- *     eddy_stream *stream = eddy_stream_create(model, eddy_default_stream_options(), &error);
+ *     eddy_stream_options options = eddy_default_stream_options();
+ *     eddy_stream *stream = model ? eddy_stream_create(model, options, &error) : NULL;
+ *     if (!stream) return report(error.message);
  *     eddy_stream_step(stream, inputs, outputs);    once for each row
  *
  * All values are in the data's own units. A model is read-only, and threads may share it. A stream
@@ -33,25 +35,34 @@ typedef struct eddy_stream eddy_stream;
 /* What a call met, as bits; 0 if all is well. */
 typedef unsigned eddy_status;
 enum {
-    EDDY_NOT_FINITE = 1,   /* NaN or infinity: reset that run. The others are unharmed. */
-    EDDY_OUT_OF_RANGE = 2, /* an input far outside those of the training data */
-    EDDY_DEVICE_FAILED = 4 /* the GPU has stopped, and all later outputs are NaN */
+    EDDY_NOT_FINITE = 1,    /* NaN or infinity: reset that run. The others are unharmed. */
+    EDDY_OUT_OF_RANGE = 2,  /* an input far outside those of the training data */
+    EDDY_DEVICE_FAILED = 4, /* the GPU has stopped, and all later outputs are NaN */
+    /* These two are for a forecast, and stay until the run is observed or reset. */
+    EDDY_RAN_AWAY = 8,      /* it has left the training data far behind, and not by steady drift */
+    EDDY_SHORT_WARMUP = 16, /* it began after fewer known rows than `warmup`, and may be far off */
+    /* The stream or an array is NULL, or there is no such run, as for eddy_group_add's -1. A call
+     * that gives no status then does nothing, or gives 0, NULL or false. */
+    EDDY_WRONG_CALL = 32
 };
 
 typedef struct {
     size_t targets;    /* predicted columns, or the components of a particle's velocity */
     size_t controls;   /* known inputs */
-    size_t particles;  /* the most in a run, unless `per_particle`; 0 for a series model */
+    size_t particles;  /* the room in a run; 0 for a series model */
     size_t inputs;     /* of a step: the targets of each particle if fed back, then the controls */
     size_t outputs;    /* of a step: the targets of each particle */
     size_t window;     /* 0 for a streaming model */
     bool feedback;     /* the output estimates the next row's targets, not this row's */
     bool per_particle; /* it takes any number of particles, and needs their positions */
+    bool unfinished;   /* its training did not reach its end */
+    unsigned warmup;   /* the fewest rows to observe before a forecast */
     double dt;         /* the time from row to row; 0 if unknown */
     /* The targets' names, then the controls'. NULL if the model has none. Lives with the model. */
     const char *const *names;
 } eddy_model_info;
 
+/* For a stream with the default options. Size your arrays by eddy_stream_info. */
 EDDY_API eddy_model_info eddy_info(const eddy_model *model);
 
 /* ---- Streams ---- */
@@ -64,12 +75,15 @@ typedef struct {
     /* 0 carries the state on. N gives what a run from a zero state over the last N rows gives. */
     long window;
     /* Draws the particles' predicted x velocities to their mean: v' = mean + d (v - mean). It acts
-     * on what you read and on the positions, not on what is fed back. 1 changes nothing. */
+     * on what you read and on the positions, not on what is fed back. 1 changes nothing; 0 is
+     * refused, so that zeroed options are noticed. */
     float dispersion;
-    size_t particles; /* room in each run of a per-particle model; 0 for as many as in training */
+    /* The room in each run of a per-particle model; 0 for as many as in training. A step's `inputs`
+     * and `outputs` grow with it. */
+    size_t particles;
 } eddy_stream_options;
 
-/* One run, one thread, the model's own mode. */
+/* One run, one thread, the model's own mode. Always start from these. */
 EDDY_API eddy_stream_options eddy_default_stream_options(void);
 
 /* A stream in your own memory, of any alignment, which must stay in place. There is nothing to
@@ -78,24 +92,30 @@ EDDY_API size_t eddy_stream_size(const eddy_model *model, eddy_stream_options op
 EDDY_API eddy_stream *eddy_stream_init(const eddy_model *model, eddy_stream_options options,
                                        void *memory, size_t size);
 
+/* With the stream's own `particles`, `inputs`, `outputs` and `window`. */
+EDDY_API eddy_model_info eddy_stream_info(const eddy_stream *stream);
+
 /* Starts one run afresh. A group keeps its number of particles, but must be observed again. */
 EDDY_API void eddy_stream_reset(eddy_stream *stream, size_t run);
 
-/* Open loop: reads [runs, inputs] and writes [runs, outputs]; or [steps, ...] of each. */
+/* Open loop: reads [runs, inputs] and writes [runs, outputs], as eddy_stream_info gives them; or
+ * [steps, ...] of each. */
 EDDY_API eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *outputs);
 EDDY_API eddy_status eddy_stream_run(eddy_stream *stream, size_t steps, const float *inputs,
                                      float *outputs);
 
 /* Closed loop. Each run holds a current row. eddy_stream_advance reads it, and replaces its targets
  * with the model's output, so advancing again forecasts. Before that, you may put in what you know.
- * The controls stay until they are set again. `positions` is for particles, or NULL. */
+ * The controls stay until they are set again. For particles, `targets` and `positions` are each
+ * [eddy_group_size, targets]; either may be NULL, to leave it as it is. */
 EDDY_API eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *targets,
                                          const float *positions);
 EDDY_API eddy_status eddy_stream_control(eddy_stream *stream, size_t run, const float *controls);
 EDDY_API eddy_status eddy_stream_advance(eddy_stream *stream);
 EDDY_API void eddy_stream_targets(const eddy_stream *stream, size_t run, float *targets);
 
-/* Whether this run is one that made the last step report EDDY_NOT_FINITE. */
+/* This run's part in the status of the last step; and whether that has EDDY_NOT_FINITE. */
+EDDY_API eddy_status eddy_stream_status(const eddy_stream *stream, size_t run);
 EDDY_API bool eddy_stream_failed(const eddy_stream *stream, size_t run);
 
 /* A run's whole state, for this model and a stream with the same window and room for particles.
@@ -114,7 +134,8 @@ EDDY_API long eddy_group_add(eddy_stream *stream, size_t count, const float *pos
 EDDY_API void eddy_group_remove(eddy_stream *stream, size_t run);
 EDDY_API size_t eddy_group_size(const eddy_stream *stream, size_t run); /* 0 if it is empty */
 
-/* Where the particles are after `share` of the next step, from 0 to 1, for your own frame rate. */
+/* Where the particles are after `share` of the next step, from 0 to 1, for your own frame rate.
+ * It writes [eddy_group_size, targets]. */
 EDDY_API void eddy_group_positions(const eddy_stream *stream, size_t run, float share,
                                    float *positions);
 

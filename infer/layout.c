@@ -9,13 +9,16 @@ eddy_stream_options eddy_default_stream_options(void) {
 }
 
 const char *stream_options_fault(const eddy_model *model, eddy_stream_options options) {
+    if (!model) return "there is no model; check what eddy_load gave";
     const Schema *schema = &model->model.schema;
+    if (options.dispersion == 0)
+        return "the options' dispersion is 0; start from eddy_default_stream_options()";
     if (model->device) return "a stream on a GPU comes from eddy_stream_create";
     if (options.runs < 1 || options.runs > 1 << 24) return "a stream holds 1 to 16777216 runs";
     if (options.threads < 1 || options.threads > 1024) return "a stream uses 1 to 1024 threads";
     if (options.window < EDDY_MODEL_WINDOW || options.window > MAX_WINDOW)
         return "a window is 0 to 65536 rows";
-    if (!isfinite(options.dispersion) || (options.dispersion != 1 && !schema->particles))
+    if (!is_finite(options.dispersion) || (options.dispersion != 1 && !schema->particles))
         return "dispersion is a finite number, for particle models only";
     if (options.particles > 1 << 24) return "a group holds at most 16777216 particles";
     if (!schema->per_particle && options.particles && options.particles != schema->particles)
@@ -102,6 +105,7 @@ static ScratchSize lay_out(Space *space, eddy_stream *stream, const eddy_model *
     stream->dispersion = options.dispersion;
     if (options.window != EDDY_MODEL_WINDOW) stream->model.window = (size_t)options.window;
     if (options.particles) stream->model.schema.particles = options.particles;
+    stream->model.warmup = model_warmup(&model->model);
     stream->model.linear = shorten_path(space, &stream->model);
     lay_out_lanes(space, stream);
     return lay_out_network(space, stream, model->isa);

@@ -44,7 +44,7 @@ static eddy_stream *create_on_cpu(Arena *arena, const eddy_model *model,
 // With a card, the host's part is the stream of a model without a network.
 eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_options options,
                            Error *error) {
-    if (!model->device) return create_on_cpu(arena, model, options, error);
+    if (!model || !model->device) return create_on_cpu(arena, model, options, error);
     eddy_model around = {model->model, model->isa};
     around.model.network = (Network){0};
     const InferenceTable *table = device_table(model->device, "eddy_cuda_inference", error);
@@ -56,7 +56,7 @@ eddy_stream *stream_create(Arena *arena, const eddy_model *model, eddy_stream_op
 }
 
 const char *eddy_stream_device_error(const eddy_stream *stream) {
-    return stream->card ? stream->card->failure(stream->card) : NULL;
+    return stream && stream->card ? stream->card->failure(stream->card) : NULL;
 }
 
 bool stream_check(const eddy_stream *stream, Error *error) {
@@ -80,27 +80,30 @@ void eddy_stream_free(eddy_stream *stream) {
 
 eddy_status eddy_stream_observe_f64(eddy_stream *stream, size_t run, const double *targets,
                                     const double *positions) {
-    const Lane *lane = &stream->lanes[run];
+    Lane *lane = lane_of(stream, run);
+    if (!lane) return EDDY_WRONG_CALL;
     const size_t bytes = lane_real_targets(lane) * sizeof(double);
-    memmove(lane->row, targets, bytes);
     if (positions && lane->positions) memmove(lane->positions, positions, bytes);
+    if (!targets) return 0;
+    memmove(lane->row, targets, bytes);
     return lane_accept_targets(lane);
 }
 
 eddy_status eddy_stream_control_f64(eddy_stream *stream, size_t run, const double *controls) {
+    const Lane *lane = lane_of(stream, run);
+    if (!lane || (!controls && stream->model.schema.controls)) return EDDY_WRONG_CALL;
     const Schema *schema = &stream->model.schema;
-    const Lane *lane = &stream->lanes[run];
     for (size_t i = 0; i < schema->controls; i++)
         lane->row[schema_outputs(schema) + i] = controls[i];
     return lane_accept_controls(lane);
 }
 
 const double *eddy_stream_targets_f64(const eddy_stream *stream, size_t run) {
-    return stream->lanes[run].shown;
+    return lane_of(stream, run) ? stream->lanes[run].shown : NULL;
 }
 
 const double *eddy_group_positions_f64(const eddy_stream *stream, size_t run) {
-    return stream->lanes[run].positions;
+    return lane_of(stream, run) ? stream->lanes[run].positions : NULL;
 }
 
 void stream_network_input(const eddy_stream *stream, size_t run, size_t particle, float *input) {

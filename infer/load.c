@@ -16,6 +16,7 @@ eddy_model *eddy_load(const char *path, eddy_load_options options, eddy_error *e
     const Device *device;
     eddy_model *model = ARENA_NEW(&arena, eddy_model);
     if (!arena_check(&arena, &cause) || !isa_select(&isa, &cause) ||
+        (!path && !FAIL(&cause, "the model's path is NULL")) ||
         ((unsigned)options.precision > EDDY_INT8 && !FAIL(&cause, "there is no such precision")) ||
         !device_open(&device, &arena, options.device, options.math, &cause) ||
         !device_check(device, &cause) ||

@@ -32,7 +32,8 @@ static void transfer_card(Transfer *t, StreamCard *card, size_t run, size_t sequ
 
 static void transfer_run(Transfer *t, const eddy_stream *stream, size_t run) {
     const Schema *schema = &stream->model.schema;
-    const Lane *lane = &stream->lanes[run];
+    Lane *lane = &stream->lanes[run];
+    transfer(t, &lane->progress, sizeof lane->progress);
     transfer(t, lane->row, lane_value_count(schema) * sizeof(real));
     transfer(t, lane->track.history, track_history_size(&stream->model) * sizeof(float));
     if (card_of(stream))
@@ -44,15 +45,17 @@ static void transfer_run(Transfer *t, const eddy_stream *stream, size_t run) {
 }
 
 size_t eddy_stream_state_size(const eddy_stream *stream) {
+    if (!stream) return 0;
     const Schema *schema = &stream->model.schema;
     Transfer sequence = {.size = card_of(stream) ? stream->card->sequence_bytes : 0};
     if (stream->stack_count) stack_visit_state(stream->stacks, 0, transfer_line, &sequence);
-    return sizeof(StateHeader) + lane_value_count(schema) * sizeof(real) +
+    return sizeof(StateHeader) + sizeof(RunProgress) + lane_value_count(schema) * sizeof(real) +
            track_history_size(&stream->model) * sizeof(float) +
            sequence.size * (is_per_particle(schema) ? schema->particles : 1);
 }
 
 void eddy_stream_save(const eddy_stream *stream, size_t run, void *state) {
+    if (!lane_of(stream, run)) return;
     const Track *track = &stream->lanes[run].track;
     Transfer t = {.saved = state};
     transfer(&t, &(StateHeader){(uint32_t)track->items, track->started}, sizeof(StateHeader));
@@ -61,8 +64,8 @@ void eddy_stream_save(const eddy_stream *stream, size_t run, void *state) {
 }
 
 bool eddy_stream_restore(eddy_stream *stream, size_t run, const void *state, size_t size) {
+    if (!lane_of(stream, run) || size != eddy_stream_state_size(stream)) return false;
     const Schema *schema = &stream->model.schema;
-    if (size != eddy_stream_state_size(stream)) return false;
     Transfer t = {.restored = state};
     StateHeader header = {0, 0};
     transfer(&t, &header, sizeof header);

@@ -16,12 +16,41 @@ static void disperse(const eddy_stream *stream, const Lane *lane) {
         lane->shown[x] = mean + stream->dispersion * (lane->row[x] - mean);
 }
 
+static void move_particles(const Schema *schema, const Lane *lane) {
+    real *remainders = lane->positions + 2 * schema_outputs(schema);
+    for (size_t i = 0, count = lane_real_targets(lane); i < count; i++) {
+        const real step = (real)schema->dt * lane->shown[i];
+        if (!KEEPS_REMAINDERS) {
+            lane->positions[i] += step;
+            continue;
+        }
+        // Kahan's sum. `volatile` keeps fast-math from cancelling it out.
+        const volatile real wanted = step + remainders[i], moved = lane->positions[i] + wanted;
+        const volatile real gained = moved - lane->positions[i];
+        remainders[i] = is_finite(gained) ? wanted - gained : 0;
+        lane->positions[i] = moved;
+    }
+}
+
+static RunValues values_of(const Lane *lane) {
+    return (RunValues){lane->row, lane->positions, lane->track.items};
+}
+
+// What there is to say of a step that has fed back the model's own output.
+static eddy_status forecast_status(const Model *model, Lane *lane) {
+    RunProgress *progress = &lane->progress;
+    const size_t rows =
+        model->window ? size_min(progress->known_rows, model->window) : progress->known_rows;
+    const bool ran_away = progress->status & EDDY_RAN_AWAY ||
+                          runaway_step(&progress->runaway, model, values_of(lane));
+    return (rows < model->warmup ? EDDY_SHORT_WARMUP : 0U) | (ran_away ? EDDY_RAN_AWAY : 0U);
+}
+
 // Moves a lane on to the row that the model has estimated.
 static void finish_step(const eddy_stream *stream, Lane *lane) {
     const Model *model = &stream->model;
     const size_t count = lane_real_targets(lane), targets = model->schema.targets;
-    for (size_t i = 0; has_particles(&model->schema) && i < count; i++)
-        lane->positions[i] += (real)model->schema.dt * lane->shown[i];
+    if (has_particles(&model->schema)) move_particles(&model->schema, lane);
     real sum = 0;
     for (size_t at = 0; at < count; at += targets)
         for (size_t i = 0; i < targets; i++) {
@@ -30,11 +59,19 @@ static void finish_step(const eddy_stream *stream, Lane *lane) {
             lane->row[at + i] = scaling.offset + scaling.scale * scaled;
             sum += scaled;
         }
-    lane->failed = !isfinite(sum);
+    const bool forecasts = count && model->schema.feedback && lane->progress.row == ROW_ESTIMATED;
+    lane->progress.status = (uint8_t)((is_finite(sum) ? 0U : EDDY_NOT_FINITE) |
+                                      (forecasts ? forecast_status(model, lane) : 0U));
+    lane->progress.row = ROW_ESTIMATED;
     if (WITH_PARTICLES && lane->shown != lane->row) disperse(stream, lane);
 }
 
 static void start_step(Lane *lane) {
+    const Model *model = lane->track.model;
+    RunProgress *progress = &lane->progress;
+    if (progress->row != ROW_ESTIMATED && model->schema.feedback)
+        progress->runaway = runaway_start(model, values_of(lane));
+    if (progress->row == ROW_KNOWN && progress->known_rows < model->warmup) progress->known_rows++;
     track_read(&lane->track, lane->row, lane->input);
     track_linear(&lane->track, lane->linear);
 }
@@ -115,12 +152,14 @@ static void advance(void *context, Team team) {
 }
 
 eddy_status eddy_stream_advance(eddy_stream *stream) {
+    if (!stream) return EDDY_WRONG_CALL;
     team_run(stream->threads, card_of(stream) ? advance_on_card : advance, stream);
     for (size_t i = 0; i < stream->stack_count; i++)
         stack_end_step(&stream->stacks[i]);
     if (card_of(stream) && stream->card->failure(stream->card))
         return EDDY_NOT_FINITE | EDDY_DEVICE_FAILED;
+    eddy_status status = 0;
     for (size_t run = 0; run < stream->runs; run++)
-        if (stream->lanes[run].failed) return EDDY_NOT_FINITE;
-    return 0;
+        status |= stream->lanes[run].progress.status;
+    return status;
 }

@@ -3,25 +3,35 @@
 
 #include <string.h>
 
-eddy_model_info eddy_info(const eddy_model *model) {
-    const Schema *schema = &model->model.schema;
+static eddy_model_info describe(const Model *model) {
+    const Schema *schema = &model->schema;
     return (eddy_model_info){.targets = schema->targets,
                              .controls = schema->controls,
                              .particles = schema->particles,
                              .inputs = schema_inputs(schema),
                              .outputs = schema_outputs(schema),
-                             .window = model->model.window,
+                             .window = model->window,
                              .feedback = schema->feedback,
                              .per_particle = schema->per_particle,
+                             .unfinished = model->unfinished,
+                             .warmup = (unsigned)model_warmup(model),
                              .dt = schema->dt,
                              .names = schema->names};
+}
+
+eddy_model_info eddy_info(const eddy_model *model) {
+    return model ? describe(&model->model) : (eddy_model_info){0};
+}
+
+eddy_model_info eddy_stream_info(const eddy_stream *stream) {
+    return stream ? describe(&stream->model) : (eddy_model_info){0};
 }
 
 void stream_restart(eddy_stream *stream, size_t run, size_t items) {
     const Schema *schema = &stream->model.schema;
     Lane *lane = &stream->lanes[run];
     track_restart(&lane->track, items);
-    lane->failed = false;
+    lane->progress = (RunProgress){.row = ROW_EMPTY};
     if (!items) stream->filled = size_min(stream->filled, run);
     memset(lane->row, 0, lane_value_count(schema) * sizeof(real));
     if (card_of(stream)) stream->card->reset(stream->card, run);
@@ -33,15 +43,15 @@ void stream_restart(eddy_stream *stream, size_t run, size_t items) {
 }
 
 void eddy_stream_reset(eddy_stream *stream, size_t run) {
-    stream_restart(stream, run, stream->lanes[run].track.items);
+    if (lane_of(stream, run)) stream_restart(stream, run, stream->lanes[run].track.items);
 }
 
 static eddy_status check_inputs(const real *values, const Bounds *bounds, size_t count) {
     eddy_status status = 0;
     for (size_t i = 0; i < count; i++) {
-        if (values[i] >= bounds[i].low && values[i] <= bounds[i].high && isfinite(values[i]))
+        if (values[i] >= bounds[i].low && values[i] <= bounds[i].high && is_finite(values[i]))
             continue;
-        if (!isfinite(values[i]))
+        if (!is_finite(values[i]))
             status |= EDDY_NOT_FINITE;
         else if (bounds_far_exceeded(bounds[i], values[i]))
             status |= EDDY_OUT_OF_RANGE;
@@ -49,9 +59,10 @@ static eddy_status check_inputs(const real *values, const Bounds *bounds, size_t
     return status;
 }
 
-eddy_status lane_accept_targets(const Lane *lane) {
+eddy_status lane_accept_targets(Lane *lane) {
     const Model *model = lane->track.model;
     const size_t count = lane_real_targets(lane);
+    lane->progress.row = ROW_KNOWN;
     if (lane->shown != lane->row) memcpy(lane->shown, lane->row, count * sizeof(real));
     eddy_status status = 0;
     for (size_t at = 0; model->schema.feedback && at < count; at += model->schema.targets)
@@ -66,36 +77,57 @@ eddy_status lane_accept_controls(const Lane *lane) {
                         model->schema.controls);
 }
 
-static void widen(real *to, const float *from, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        to[i] = from[i];
+static bool is_same_float(float a, float b) {
+    const union {
+        float value;
+        uint32_t bits;
+    } first = {a}, second = {b};
+    return first.bits == second.bits;
 }
 
+// A caller who feeds an output back has rounded it to a float. The lane keeps the digits that were
+// lost, or else a value far from zero could never move.
 eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *targets,
                                 const float *positions) {
-    const Lane *lane = &stream->lanes[run];
-    if (targets) widen(lane->row, targets, lane_real_targets(lane));
-    if (positions && lane->positions) widen(lane->positions, positions, lane_real_targets(lane));
+    Lane *lane = lane_of(stream, run);
+    if (!lane) return EDDY_WRONG_CALL;
+    const size_t count = lane_real_targets(lane);
+    for (size_t i = 0; positions && lane->positions && i < count; i++)
+        lane->positions[i] = positions[i];
+    if (!targets) return 0;
+    const bool estimated = lane->progress.row == ROW_ESTIMATED;
+    for (size_t i = 0; i < count; i++)
+        if (!estimated || !is_same_float(targets[i], (float)(lane->row[i] + ORIGIN(i))))
+            lane->row[i] = targets[i] - ORIGIN(i);
     return lane_accept_targets(lane);
 }
 
 eddy_status eddy_stream_control(eddy_stream *stream, size_t run, const float *controls) {
-    const Schema *schema = &stream->model.schema;
-    widen(stream->lanes[run].row + schema_outputs(schema), controls, schema->controls);
-    return lane_accept_controls(&stream->lanes[run]);
+    const Lane *lane = lane_of(stream, run);
+    if (!lane || (!controls && stream->model.schema.controls)) return EDDY_WRONG_CALL;
+    const size_t first = schema_outputs(&stream->model.schema);
+    for (size_t i = 0; i < stream->model.schema.controls; i++)
+        lane->row[first + i] = controls[i] - ORIGIN(first + i);
+    return lane_accept_controls(lane);
 }
 
 void eddy_stream_targets(const eddy_stream *stream, size_t run, float *targets) {
-    const Lane *lane = &stream->lanes[run];
-    for (size_t i = 0, count = lane_real_targets(lane); i < count; i++)
-        targets[i] = (float)lane->shown[i];
+    const Lane *lane = lane_of(stream, run);
+    for (size_t i = 0, count = lane ? lane_real_targets(lane) : 0; i < count; i++)
+        targets[i] = (float)(lane->shown[i] + ORIGIN(i));
+}
+
+eddy_status eddy_stream_status(const eddy_stream *stream, size_t run) {
+    const Lane *lane = lane_of(stream, run);
+    return lane ? lane->progress.status : EDDY_WRONG_CALL;
 }
 
 bool eddy_stream_failed(const eddy_stream *stream, size_t run) {
-    return stream->lanes[run].failed;
+    return eddy_stream_status(stream, run) & (EDDY_NOT_FINITE | EDDY_WRONG_CALL);
 }
 
 eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *outputs) {
+    if (!stream || !inputs || !outputs) return EDDY_WRONG_CALL;
     const Schema *schema = &stream->model.schema;
     const size_t input_count = schema_inputs(schema), output_count = schema_outputs(schema);
     eddy_status status = 0;
@@ -115,6 +147,7 @@ eddy_status eddy_stream_step(eddy_stream *stream, const float *inputs, float *ou
 
 eddy_status eddy_stream_run(eddy_stream *stream, size_t steps, const float *inputs,
                             float *outputs) {
+    if (!stream || (steps && (!inputs || !outputs))) return EDDY_WRONG_CALL;
     const Schema *schema = &stream->model.schema;
     eddy_status status = 0;
     for (size_t step = 0; step < steps; step++)
@@ -125,26 +158,28 @@ eddy_status eddy_stream_run(eddy_stream *stream, size_t steps, const float *inpu
 
 long eddy_group_add(eddy_stream *stream, size_t count, const float *positions,
                     const float *velocities) {
-    if (!count || count > stream->model.schema.particles) return -1;
+    if (!stream || !count || count > stream->model.schema.particles) return -1;
     while (stream->filled < stream->runs && stream->lanes[stream->filled].track.items)
         stream->filled++;
     const size_t run = stream->filled;
     if (run == stream->runs) return -1;
     stream_restart(stream, run, count);
     eddy_stream_observe(stream, run, velocities, positions);
+    stream->lanes[run].progress.row = ROW_KNOWN; // zeros too
     return (long)run;
 }
 
 void eddy_group_remove(eddy_stream *stream, size_t run) {
-    if (has_particles(&stream->model.schema)) stream_restart(stream, run, 0);
+    if (eddy_group_size(stream, run)) stream_restart(stream, run, 0);
 }
 
 size_t eddy_group_size(const eddy_stream *stream, size_t run) {
-    return has_particles(&stream->model.schema) ? stream->lanes[run].track.items : 0;
+    const Lane *lane = lane_of(stream, run);
+    return lane && has_particles(&stream->model.schema) ? lane->track.items : 0;
 }
 
 void eddy_group_positions(const eddy_stream *stream, size_t run, float share, float *positions) {
-    if (!has_particles(&stream->model.schema)) return;
+    if (!eddy_group_size(stream, run)) return;
     const Lane *lane = &stream->lanes[run];
     const real time = share * (real)stream->model.schema.dt;
     for (size_t i = 0, count = lane_real_targets(lane); i < count; i++)

@@ -4,10 +4,21 @@
 #define INFER_STREAM_H
 
 #include "infer/card.h"
+#include "infer/runaway.h"
 #include "infer/runtime.h"
 #include "infer/stack.h"
 #include "nn/features.h"
 #include "nn/track.h"
+
+enum { ROW_EMPTY, ROW_KNOWN, ROW_ESTIMATED };
+
+// How far a run has come since it was last started.
+typedef struct {
+    RunawayWatch runaway;
+    uint16_t known_rows; // that it has read, up to the model's warm-up
+    uint8_t status;      // of the last step
+    uint8_t row;         // where its targets come from
+} RunProgress;
 
 // One run. It is empty if its track has no items.
 typedef struct {
@@ -16,7 +27,7 @@ typedef struct {
     real *shown;     // its targets after dispersion; the row itself if there is none
     real *positions; // NULL for a series
     float *input, *linear, *output;
-    bool failed;
+    RunProgress progress;
 } Lane;
 
 // One thread.
@@ -40,6 +51,17 @@ struct eddy_stream {
     Arena arena; // empty unless the stream owns its memory
 };
 
+// By its bits, since an export may be built with -ffinite-math-only, which takes isfinite for true.
+static inline bool is_finite(real value) {
+    const union {
+        real value;
+        uint32_t single;
+        uint64_t twice;
+    } bits = {value};
+    return sizeof value == sizeof(float) ? (bits.single >> 23 & 0xff) != 0xff
+                                         : (bits.twice >> 52 & 0x7ff) != 0x7ff;
+}
+
 static inline bool has_particles(const Schema *schema) {
     return WITH_PARTICLES && schema->particles;
 }
@@ -56,9 +78,19 @@ static inline size_t lane_real_targets(const Lane *lane) {
     return lane->track.items * lane->track.model->schema.targets;
 }
 
-// The `real` values that a lane holds, one after another from `row`.
+// A float cannot add a small step to a large position, so what each sum loses is kept for the next.
+enum { KEEPS_REMAINDERS = sizeof(real) == sizeof(float) };
+
+// The `real` values that a lane holds, one after another: its row; and for particles, their
+// positions, `shown`, and any remainders.
 static inline size_t lane_value_count(const Schema *schema) {
-    return schema_row_size(schema) + (has_particles(schema) ? 2 * schema_outputs(schema) : 0);
+    return schema_row_size(schema) +
+           (has_particles(schema) ? (2 + KEEPS_REMAINDERS) * schema_outputs(schema) : 0);
+}
+
+// The lane of a run, or NULL if there is no such stream or run.
+static inline Lane *lane_of(const eddy_stream *stream, size_t run) {
+    return stream && run < stream->runs ? &stream->lanes[run] : NULL;
 }
 
 // Why these options are not valid, or NULL.
@@ -77,7 +109,7 @@ StreamSize stream_measure(const eddy_model *model, eddy_stream_options options);
 void stream_restart(eddy_stream *stream, size_t run, size_t items);
 
 // These take what has been put into the lane's row as known, and check it.
-eddy_status lane_accept_targets(const Lane *lane);
+eddy_status lane_accept_targets(Lane *lane);
 eddy_status lane_accept_controls(const Lane *lane);
 
 // What the network read in the last step, for a run or for one of its particles.

@@ -22,6 +22,19 @@ typedef struct {
     real low, high;
 } Bounds;
 
+// How fast a quantity moved in training, in its own units for each row.
+typedef struct {
+    real step;  // the RMS change; 0 if unknown
+    real drift; // the most that counts as steady drift
+} Pace;
+
+// Where a model's own forecasts belong. It has an entry for each target; and with particles, for a
+// group's RMS radius and then for its middle along each axis. Infinite bounds hold anything.
+typedef struct {
+    Bounds *bounds;
+    Pace *paces;
+} Envelope;
+
 typedef struct {
     size_t rows;    // K; 0 for none
     size_t stride;  // rows * item inputs, padded with zeros to a multiple of 16
@@ -39,6 +52,9 @@ typedef struct {
     Bounds *input_bounds;    // [item inputs]: the range met in training
     Scaling *output_scaling; // [targets]
     LinearPath linear;
+    Envelope envelope;
+    size_t warmup; // the fewest known rows from which its forecasts were validated; 0 if none were
+    bool unfinished; // its training did not reach its end
     // For the per-particle layout: the reach of the widest neighbour sums, and [features].
     double neighbour_reach;
     Scaling *feature_scaling;
@@ -52,6 +68,15 @@ static inline size_t schema_item_inputs(const Schema *schema) {
     return schema_fed_back(schema) + schema->controls;
 }
 
+static inline size_t envelope_size(const Schema *schema) {
+    return schema->particles ? 2 * schema->targets + 1 : schema->targets;
+}
+
+// The fewest known rows that a forecast needs.
+static inline size_t model_warmup(const Model *model) {
+    return model->warmup ? model->warmup : size_max(model->linear.rows, 1);
+}
+
 // What the network takes and gives in one of its rows: a whole row of data, or one particle.
 size_t network_inputs_for(const Schema *schema);
 
@@ -61,6 +86,12 @@ static inline size_t network_outputs_for(const Schema *schema) {
 
 // A streaming model with no network, no linear path, no scaling and no bounds.
 bool model_create(Model *model, Arena *arena, const Schema *schema, Error *error);
+
+// For a model that records no envelope: the most that its inputs' bounds and its features tell.
+void envelope_from_inputs(const Model *model);
+
+// Bounds that watch a quantity with this range, unless it varied by no more than rounding.
+Bounds envelope_bounds(double low, double high);
 
 // A path with zero weights.
 bool linear_path_create(LinearPath *path, Arena *arena, const Schema *schema, size_t rows,

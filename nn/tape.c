@@ -30,18 +30,29 @@ static LayerRecord record_create(const Tape *tape, Arena *arena, size_t l) {
     return record;
 }
 
+// Room for any member's columns of a piece's transposed weights, in a team of up to this size.
+static size_t transposed_size(const Layer *layer, LayerPiece piece, size_t team_size) {
+    return matrix_stride(layer_panels(layer) * PANEL) *
+           (panel_count(piece_columns(layer, piece)) + team_size);
+}
+
 bool tape_prepare(Tape *tape, Arena *arena, size_t team_size, Error *error) {
     const Network *network = tape->network;
     tape->records = ARENA_ARRAY(arena, network->layer_count, LayerRecord);
     if (!tape->records) return FAIL_NO_MEMORY(error);
-    size_t most_blocks = 0, most_panels = 0;
-    tape->scratch_size = 0;
+    size_t most_blocks = 0;
+    tape->scratch_size = tape->transposed_size = 0;
     for (size_t l = 0; l < network->layer_count; l++) {
         const Layer *layer = &network->layers[l];
         tape->records[l] = record_create(tape, arena, l);
         tape->output = tape->records[l].output;
         most_blocks = size_max(most_blocks, layer->blocks);
-        most_panels = size_max(most_panels, layer_panels(layer));
+        if (l > 0)
+            tape->transposed_size =
+                size_max(tape->transposed_size, transposed_size(layer, INPUT_WEIGHTS, team_size));
+        if (layer->shape.recurrent)
+            tape->transposed_size =
+                size_max(tape->transposed_size, transposed_size(layer, STATE_WEIGHTS, team_size));
         tape->scratch_size =
             size_max(tape->scratch_size, layer_scratch_size(layer, tape->sequences).best);
     }
@@ -49,7 +60,7 @@ bool tape_prepare(Tape *tape, Arena *arena, size_t team_size, Error *error) {
     tape->output_gradient = matrix_create(arena, tape_rows(tape), most_blocks);
     tape->hidden_gradient = matrix_create(arena, tape->sequences, most_blocks);
     tape->memory_gradient = matrix_create(arena, tape->sequences, most_blocks);
-    tape->transposed_weights = matrix_create(arena, most_panels * PANEL, most_blocks);
+    tape->transposed = ARENA_ARRAY(arena, tape->transposed_size, float);
     tape->scratch = ARENA_ARRAY(arena, team_size * tape->scratch_size, float);
     tape->carries_state = false;
     return arena_check(arena, error);
@@ -148,9 +159,11 @@ void tape_forward(const Tape *tape, Team team) {
 
 // The columns of the transposed weights that lead back to these blocks of the piece's input.
 static ConstMatrix transpose_weights(const Tape *tape, const Layer *layer, LayerPiece piece,
-                                     Range blocks) {
+                                     Range blocks, Team team) {
     const ConstMatrix weights = piece_const_matrix(layer, piece, tape->network->parameters);
-    const Matrix transposed = matrix_from(tape->transposed_weights, 0, blocks.begin);
+    const size_t own_lines = tape->transposed_size / PANEL / team.size;
+    const Matrix transposed = {tape->transposed + team.rank * own_lines * PANEL,
+                               matrix_stride(layer_panels(layer) * PANEL)};
     const size_t first = blocks.begin * PANEL;
     const size_t end = size_min(blocks.end * PANEL, piece_columns(layer, piece));
     if (first < end)
@@ -176,7 +189,7 @@ static void backward_through_time(const Tape *tape, size_t l, Team team) {
                               .panels = range_size(blocks),
                               .accumulate = true};
     if (layer->shape.recurrent) {
-        to_step_before.b = transpose_weights(tape, layer, STATE_WEIGHTS, blocks);
+        to_step_before.b = transpose_weights(tape, layer, STATE_WEIGHTS, blocks, team);
         matrix_clear(flow.hidden, tape->sequences, range_size(blocks));
         matrix_clear(flow.memory, tape->sequences, range_size(blocks));
     }
@@ -250,7 +263,7 @@ static void input_gradient(const Tape *tape, size_t l, Team team) {
     tape->kernels.matrix->multiply(
         &(Product){.c = matrix_from(own, first_row, 0),
                    .a = matrix_const(matrix_from(tape->records[l].gates, first_row, 0)),
-                   .b = transpose_weights(tape, layer, INPUT_WEIGHTS, blocks),
+                   .b = transpose_weights(tape, layer, INPUT_WEIGHTS, blocks, team),
                    .rows = tape_rows(tape) - first_row,
                    .depth = layer_panels(layer) * PANEL,
                    .panels = range_size(blocks)});

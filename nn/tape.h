@@ -30,7 +30,9 @@ typedef struct {
     Matrix output_gradient; // and fills this before tape_backward
 
     LayerRecord *records;
-    Matrix hidden_gradient, memory_gradient, transposed_weights;
+    Matrix hidden_gradient, memory_gradient;
+    float *transposed; // weights; each member of the team has an equal part
+    size_t transposed_size;
     float *scratch;
     size_t scratch_size; // for each member of the team
 } Tape;

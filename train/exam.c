@@ -1,6 +1,8 @@
 #include "train/exam.h"
 
-enum { DIVERGED_RANGES = 3 };
+#include "train/statistics.h"
+
+enum { DIVERGED_RANGES = 3, IDLE_RANGES = 100 };
 
 static Range scored_rows(const Span *span, size_t warmup) {
     const size_t begin = size_max(span->rows.begin, span->context + warmup);
@@ -55,6 +57,37 @@ static void list_forecasts(Exam *exam, const Part *part, Passage *passages) {
     }
 }
 
+// A target that was idle in training is judged after all if it moves in the part, by many times
+// its range. Its largest distance from its mean then stands for its deviation.
+static bool weigh_targets(Exam *exam, Arena *arena, const Part *part, Error *error) {
+    const Schema *schema = &part->data->schema;
+    double *weights = ARENA_ARRAY(arena, schema->targets, double);
+    double *row = ARENA_ARRAY(arena, schema_row_size(schema), double);
+    bool *idle = ARENA_ARRAY(arena, schema->targets, bool), any_idle = false;
+    if (!arena_check(arena, error)) return false;
+    find_idle_targets(idle, exam->statistics, schema->targets, exam->options.one_row_model);
+    for (size_t i = 0; i < schema->targets; i++)
+        any_idle |= idle[i];
+    double *departures = weights;
+    for (const Span *span = part->spans; any_idle && span < part->spans + part->count; span++)
+        for (size_t at = span->rows.begin; at < span->rows.end; at++) {
+            dataset_read(part->data, span->run, at, row);
+            for (size_t i = 0; i < schema->targets; i++)
+                departures[i] = fmax(departures[i], fabs(row[i] - exam->statistics[i].mean));
+        }
+    for (size_t i = 0; i < schema->targets; i++) {
+        const ColumnStatistics *column = &exam->statistics[i];
+        const double usual = IDLE_RANGES * (column->high - column->low) +
+                             1e-12 * fmax(fabs(column->mean), column->deviation);
+        weights[i] = !idle[i]                ? pow(column->deviation, -2)
+                     : departures[i] > usual ? pow(departures[i], -2)
+                                             : 0;
+        exam->judged_count += weights[i] > 0;
+    }
+    exam->weights = weights;
+    return true;
+}
+
 bool exam_create(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
                  ExamOptions options, Error *error) {
     size_t longest = 0;
@@ -65,10 +98,11 @@ bool exam_create(Exam *exam, Arena *arena, const Part *part, const ColumnStatist
     Passage *one_step = ARENA_ARRAY(arena, part->count, Passage);
     Passage *forecasts = ARENA_ARRAY(arena, options.most_forecasts + part->count, Passage);
     if (!arena_check(arena, error)) return false;
-    *exam = (Exam){part->data, statistics, options, .one_step = one_step, .forecasts = forecasts};
+    *exam = (Exam){part->data, statistics, .options = options, .one_step = one_step,
+                   .forecasts = forecasts};
     list_one_step(exam, part, one_step);
     if (options.horizon) list_forecasts(exam, part, forecasts);
-    return true;
+    return weigh_targets(exam, arena, part, error);
 }
 
 // One thread's sums.
@@ -142,7 +176,7 @@ static void mark_forecast(void *context, const Estimate *estimate) {
         for (size_t i = 0; i < schema->targets; i++) {
             const ColumnStatistics *column = &exam->statistics[i];
             const double range = fmax(column->high - column->low, column->deviation);
-            if (!(fabs(sheet->truth[at + i]) <= DIVERGED_RANGES * range))
+            if (exam->weights[i] > 0 && !(fabs(sheet->truth[at + i]) <= DIVERGED_RANGES * range))
                 marking->diverged[estimate->passage] = true;
         }
     double error = 0;
@@ -153,8 +187,8 @@ static void mark_forecast(void *context, const Estimate *estimate) {
         sheet->sums.position[step] += error;
     } else {
         for (size_t i = 0; i < schema->targets; i++)
-            error +=
-                square(sheet->truth[i] / exam->statistics[i].deviation) / (double)schema->targets;
+            if (exam->weights[i] > 0)
+                error += square(sheet->truth[i]) * exam->weights[i] / (double)exam->judged_count;
     }
     sheet->sums.typical += log(error + 1e-30);
 }
@@ -261,6 +295,6 @@ double exam_relative(const Exam *exam, const double *errors) {
     const size_t targets = exam->data->schema.targets;
     double sum = 0;
     for (size_t i = 0; i < targets; i++)
-        sum += errors[i] / square(exam->statistics[i].deviation);
-    return sum / (double)targets;
+        if (exam->weights[i] > 0) sum += errors[i] * exam->weights[i];
+    return sum / (double)exam->judged_count;
 }

@@ -13,15 +13,19 @@ typedef struct {
     size_t most_context;     // rows that a model reads before those scored one step ahead
     size_t forecast_context; // and before a forecast, where the run has them
     size_t most_forecasts;
-    bool forecast_from_start; // once in each run, and not from many places along it
-    bool also_from_one_row;   // more forecasts: from the first row of each span, with no other
-    const Ranks *ranks;       // share the questions out, and all get the same scores
+    bool forecast_from_start;   // once in each run, and not from many places along it
+    bool also_from_one_row;     // more forecasts: from the first row of each span, with no other
+    const Ranks *ranks;         // share the questions out, and all get the same scores
+    const Model *one_row_model; // for find_idle_targets
 } ExamOptions;
 
 typedef struct {
     const Dataset *data;
     const ColumnStatistics *statistics; // of the targets
-    ExamOptions options;                // with the horizon that the data allows
+    // [targets]: 1 over the variance in training, or 0 for a target with nothing to predict.
+    const double *weights;
+    size_t judged_count; // those above 0
+    ExamOptions options; // with the horizon that the data allows
     size_t one_step_count, forecast_count;
     const Passage *one_step, *forecasts;
     size_t scored_rows;
@@ -48,7 +52,7 @@ bool exam_create(Exam *exam, Arena *arena, const Part *part, const ColumnStatist
 bool exam_take(Scores *scores, Arena *arena, const Exam *exam, const eddy_model *model,
                size_t threads, Error *error);
 
-// The mean over the targets of their errors, each in units of its variance in training.
+// The mean over the judged targets of their errors, each in units of its variance in training.
 double exam_relative(const Exam *exam, const double *errors);
 
 #endif

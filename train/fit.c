@@ -28,8 +28,10 @@ bool fit_validate(EpochRecord *record, const Exam *exam, const Model *model,
     if (taken) {
         record->validation_loss = 0;
         for (size_t i = 0; i < model->schema.targets; i++)
-            record->validation_loss += scores.one_step[i] / pow(model->output_scaling[i].scale, 2) /
-                                       (double)model->schema.targets;
+            if (exam->weights[i] > 0)
+                record->validation_loss += scores.one_step[i] /
+                                           pow(model->output_scaling[i].scale, 2) /
+                                           (double)exam->judged_count;
         record->relative = exam_relative(exam, scores.one_step);
         record->closed_loop = scores.typical;
     }

@@ -228,10 +228,11 @@ static void substitute_back(const double *factor, size_t count, double *x) {
 
 // One length of path: the last `terms` terms, which are the newest rows.
 typedef struct {
-    size_t terms, levels; // `levels` counts the targets that are fed back, if they may wander
-    double *factor;       // L, of the terms' covariance
-    double *sums;         // [levels, terms]: L's inverse, applied to the sum over each one's rows
-    double *sums_factor;  // of those rows' products
+    size_t terms, levels;  // `levels` counts the targets that are fed back, if they may wander
+    size_t varying_levels; // those of them that are not constant
+    double *factor;        // L, of the terms' covariance
+    double *sums;          // [levels, terms]: L's inverse, applied to the sum over each one's rows
+    double *sums_factor;   // of those rows' products
     double *weights, *excess;
 } Solver;
 
@@ -243,6 +244,7 @@ static bool solver_create(Solver *solver, Arena *arena, const LinearFit *fit, si
     const size_t size = fit->terms + schema->targets, first = fit->terms - terms;
     *solver = (Solver){terms,
                        levels,
+                       0,
                        ARENA_ARRAY(arena, terms * terms, double),
                        ARENA_ARRAY(arena, levels * terms, double),
                        ARENA_ARRAY(arena, levels * levels, double),
@@ -253,6 +255,7 @@ static bool solver_create(Solver *solver, Arena *arena, const LinearFit *fit, si
               solver->factor);
     for (size_t i = 0; i < levels; i++) {
         double *sum = solver->sums + i * terms;
+        solver->varying_levels += fit->covariance[(first + i) * (size + 1)] > 0;
         for (size_t row = 0; row < rows; row++)
             sum[row * inputs + i] = 1;
         substitute(solver->factor, terms, sum, sum, terms);
@@ -276,7 +279,8 @@ static void keep_to_changes(const Solver *solver, size_t samples, size_t target,
     const double missed = variance - dot(solver->weights, solver->weights, terms);
     const double evidence = ((double)samples - (double)terms) * dot(excess, excess, levels);
     if (!levels ||
-        evidence > (LEVEL_EVIDENCE + EVIDENCE_FOR_EACH * (double)levels) * fmax(missed, 0))
+        evidence >
+            (LEVEL_EVIDENCE + EVIDENCE_FOR_EACH * (double)solver->varying_levels) * fmax(missed, 0))
         return;
     substitute_back(solver->sums_factor, levels, excess);
     for (size_t i = 0; i < levels; i++)
@@ -352,12 +356,15 @@ bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *ar
 }
 
 // Akaike's final prediction error, with a wider margin for the choice among many lengths.
-double linear_fit_expected_error(const LinearFit *fit, const Model *model) {
+double linear_fit_expected_error(const LinearFit *fit, const Model *model, const double *weights) {
     const Schema *schema = &model->schema;
     const size_t terms = fit->diagonal ? 1 : model->linear.rows * schema_item_inputs(schema);
     const double share = fmin((double)(terms + 1) / (double)fit->samples, 0.9);
-    double sum = 0;
-    for (size_t i = 0; i < schema->targets; i++)
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < schema->targets; i++) {
+        if (weights[i] == 0) continue;
         sum += pow(model->output_scaling[i].scale / fit->scaled.output_scaling[i].scale, 2);
-    return sum / (double)schema->targets * (1 + 2 * share) / (1 - share);
+        count++;
+    }
+    return sum / count * (1 + 2 * share) / (1 - share);
 }

@@ -28,7 +28,8 @@ bool linear_fit_create(LinearFit *fit, Arena *arena, const Part *part,
 // misses, so that is what a network added to it has to learn, at unit size.
 bool linear_fit_solve(const LinearFit *fit, size_t rows, Model *model, Arena *arena, Error *error);
 
-// The mean square error that such a model should have on new data, as a share of the variance.
-double linear_fit_expected_error(const LinearFit *fit, const Model *model);
+// The mean square error that such a model should have on new data, as a share of the variance. It
+// is the mean over the targets whose weight is above 0.
+double linear_fit_expected_error(const LinearFit *fit, const Model *model, const double *weights);
 
 #endif

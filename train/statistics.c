@@ -55,12 +55,52 @@ const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *err
     return columns;
 }
 
+void find_idle_targets(bool *idle, const ColumnStatistics *targets, size_t count,
+                       const Model *one_row_model) {
+    // The last bits of a double; of a float, or of six printed digits; and what is left of a sum
+    // of doubles that should cancel.
+    const double last_bits = 1e-14, last_digits = 2e-5, cancelled = 1e-12, unexplained = 0.9;
+    double largest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (targets[i].high > targets[i].low)
+            largest = fmax(largest, fmax(fabs(targets[i].low), fabs(targets[i].high)));
+    bool all_idle = true, all_constant = true;
+    for (size_t i = 0; i < count; i++) {
+        const double span = targets[i].high - targets[i].low, size = fabs(targets[i].mean);
+        const bool is_noise = !one_row_model || one_row_model->output_scaling[i].scale >
+                                                    unexplained * targets[i].deviation;
+        idle[i] = span <= last_bits * size ||
+                  (is_noise && span <= fmax(last_digits * size, cancelled * largest));
+        all_idle &= idle[i];
+        all_constant &= span == 0;
+    }
+    for (size_t i = 0; all_idle && i < count; i++)
+        idle[i] = !all_constant && targets[i].high == targets[i].low;
+}
+
+static double mean_roughness(const Moments *levels, const Moments *bends, size_t targets,
+                             Arena *arena) {
+    ColumnStatistics *columns = ARENA_ARRAY(arena, targets, ColumnStatistics);
+    bool *idle = ARENA_ARRAY(arena, targets, bool);
+    if (arena->exhausted) return NAN;
+    for (size_t i = 0; i < targets; i++)
+        columns[i] = moments_result(levels[i]);
+    find_idle_targets(idle, columns, targets, NULL);
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < targets; i++) {
+        if (idle[i]) continue;
+        sum += moments_variance(bends[i]) / pow(columns[i].deviation, 2);
+        count++;
+    }
+    return sum / count;
+}
+
 double roughness_of(const Part *part) {
     const size_t targets = part->data->schema.targets,
                  row_size = schema_row_size(&part->data->schema);
     Arena arena = {0};
     Moments *levels = ARENA_ARRAY(&arena, 2 * targets, Moments);
-    double *rows = ARENA_ARRAY(&arena, 3 * row_size, double), sum = levels && rows ? 0 : NAN;
+    double *rows = ARENA_ARRAY(&arena, 3 * row_size, double);
     const RandomKey key = random_key(0, RANDOM_SAMPLE, 0, 0);
     for (size_t sample = 0; levels && rows && part->count && sample < ROUGHNESS_SAMPLES; sample++) {
         const Span *span = &part->spans[sample * part->count / ROUGHNESS_SAMPLES];
@@ -75,10 +115,10 @@ double roughness_of(const Part *part) {
             moments_add(&levels[targets + i], &bend, 1, 1);
         }
     }
-    for (size_t i = 0; levels && i < targets; i++)
-        sum += moments_variance(levels[targets + i]) / pow(moments_result(levels[i]).deviation, 2);
+    const double roughness =
+        levels ? mean_roughness(levels, levels + targets, targets, &arena) : NAN;
     arena_free(&arena);
-    return sum / (double)targets;
+    return roughness;
 }
 
 bool model_from_statistics(Model *model, Arena *arena, const Schema *schema,

@@ -18,8 +18,15 @@ ColumnStatistics moments_result(Moments moments);
 // varies gets the deviation 1. The part must not be empty.
 const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *error);
 
+// Marks the targets that are constant, or hold only round-off: a spread that is tiny beside their
+// own size or the largest target's, and of which a linear model of one row explains nothing. With
+// NULL for that model, the spread alone decides. Never marks them all.
+void find_idle_targets(bool *idle, const ColumnStatistics *targets, size_t count,
+                       const Model *one_row_model);
+
 // The mean square of the targets' second differences, over their variance, in a sample of the part.
-// It is 6 for white noise, and near 0 for a smooth curve. NaN if it cannot be found.
+// It is 6 for white noise, and near 0 for a smooth curve. Idle targets are left out. NaN if it
+// cannot be found.
 double roughness_of(const Part *part);
 
 // A model with no network and no linear path, which knows its inputs' bounds. If `scaled`, it

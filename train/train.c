@@ -1,9 +1,12 @@
 #include "train/train.h"
 
+#include "train/envelope_fit.h"
 #include "train/feature_fit.h"
 #include "train/linear_fit.h"
 #include "train/rollouts.h"
+#include "train/seen_rows.h"
 #include "train/statistics.h"
+#include "train/warmup.h"
 
 enum {
     LEAST_WARMUP = 10,
@@ -29,6 +32,7 @@ typedef struct {
     TrainSettings settings;
     const ColumnStatistics *columns;
     LinearFit linear;
+    Model one_row_model; // of that fit
     bool simulation;
     size_t sensible_rows;
     Exam exam;
@@ -72,6 +76,7 @@ static bool create_exam(Preparation *p, size_t history, size_t most_rows, Questi
                                  .most_context = windowed ? warmup : VALIDATION_CONTEXT,
                                  .forecast_context = warmup,
                                  .ranks = p->settings.ranks,
+                                 .one_row_model = &p->one_row_model,
                                  .most_forecasts = size_clamp(part_size(&part) / 100, part.count,
                                                               MOST_VALIDATION_FORECASTS)};
     if (!exam_create(&p->exam, p->arena, &part, p->columns, options, p->error)) return false;
@@ -91,7 +96,8 @@ static bool fit_linear(Preparation *p, size_t wanted_rows) {
                            size_max(p->sensible_rows, wanted_rows), p->settings.isa, p->error))
         return false;
     p->linear.may_wander = !p->simulation;
-    return true;
+    return linear_fit_solve(&p->linear, size_min(p->sensible_rows, 1), &p->one_row_model, p->arena,
+                            p->error);
 }
 
 // A short series leaves too few rows to validate on, so what the fit itself shows counts too.
@@ -99,7 +105,7 @@ static double linear_score(const Preparation *p, const Model *model, const Epoch
     if (p->simulation || !model->linear.rows) return record_score(record);
     const double rows = (double)p->exam.scored_rows, trust = rows / (rows + TRUSTED_ROWS);
     return pow(record_score(record), trust) *
-           pow(linear_fit_expected_error(&p->linear, model), 1 - trust);
+           pow(linear_fit_expected_error(&p->linear, model, p->exam.weights), 1 - trust);
 }
 
 // The best of many epochs or recipes wins on a few rows by luck alone. Where eddy chooses, it must
@@ -132,10 +138,9 @@ static bool choose_linear(const Preparation *p, size_t most_rows, Model *best,
 
 static bool choose_baselines(const Preparation *p, ModelFile *file) {
     file->targets = p->columns;
+    file->short_baseline = p->one_row_model;
     EpochRecord errors;
-    return choose_linear(p, p->sensible_rows, &file->baseline, &errors) &&
-           linear_fit_solve(&p->linear, size_min(p->sensible_rows, 1), &file->short_baseline,
-                            p->arena, p->error);
+    return choose_linear(p, p->sensible_rows, &file->baseline, &errors);
 }
 
 bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, size_t threads,
@@ -205,6 +210,8 @@ static bool fit_model(Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena
     fit.resumed = p->resumed;
     p->resumed = NULL;
     fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
+    fit.model->warmup = size_max(fit.model->linear.rows, 1); // until it is validated
+    if (!envelope_fit(fit.model, &p->split->training, p->columns, p->error)) return false;
     fit.validation = &p->exam;
     fit.needed_gain = needed_gain(p);
     fit.settings = settings;
@@ -321,8 +328,7 @@ static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
     const size_t most_rows = affordable_validation(settings, p->split);
     if (!create_exam(p, history, most_rows, p->simulation ? CLOSED_LOOP : ONE_STEP) ||
         !choose_baselines(p, file) ||
-        !fingerprints_add(&file->seen, p->arena, &p->split->training, &p->split->validation,
-                          p->error))
+        !seen_rows_add(&file->seen, p->arena, p->split, file, p->error))
         return false;
     // The published recipe stops on the loss of whole windows, one step ahead.
     if (settings_are_paper(settings)) return create_exam(p, settings->window, most_rows, ONE_STEP);
@@ -355,6 +361,10 @@ bool train_model(Trained *trained, Arena *arena, const TrainJob *job, Error *err
     const Fit whole = {
         .model = model, .pretrained = job->initial != NULL, .share = 1, .stage = "training"};
     if (!fit_model(&p, whole, &trained->fit, arena)) return false;
+    const eddy_model handle = eddy_borrow_on(model, p.settings.isa, p.settings.device);
+    if (!warmup_validate(&model->warmup, &handle, &job->split->validation, &p.exam,
+                         p.settings.threads, error))
+        return false;
     trained->seconds = p.settings.clock() - p.started;
     return true;
 }

@@ -3,6 +3,9 @@
 #include "data/onnx/onnx.h"
 #include "data/onnx/own_graph.h"
 
+#include <float.h>
+#include <math.h>
+
 enum { IR_VERSION = 8, OPERATOR_SET = 17 };
 
 // The numbers with all their digits, and spaces between.
@@ -40,6 +43,29 @@ static bool add_metadata(Onnx__ModelProto *proto, Arena *arena, const Model *mod
     return arena_check(arena, error);
 }
 
+// The graph's outputs come back to it as f32, which must resolve a column's change from row to row.
+static bool check_resolution(const Model *model, Error *error) {
+    enum {
+        LEAST_LEVELS_IN_A_STEP = 10,
+        STEPS_IN_A_DEVIATION = 100
+    }; // the second, if none is known
+    for (size_t i = 0; i < schema_fed_back(&model->schema); i++) {
+        const Bounds bounds = model->envelope.bounds[i];
+        const double recorded = model->envelope.paces[i].step;
+        const double step =
+            recorded > 0 ? recorded : model->input_scaling[i].scale / STEPS_IN_A_DEVIATION;
+        const double size = fmax(fabs(bounds.low), fabs(bounds.high));
+        const bool has_offset = isfinite(size) && size > 2 * (bounds.high - bounds.low);
+        if (has_offset && ldexp(FLT_EPSILON, ilogb(size)) * LEAST_LEVELS_IN_A_STEP > step)
+            return FAIL(error,
+                        "the column \"%s\" changes by about %.2g a row at %.7g, which ONNX's f32 "
+                        "cannot follow; export it as C, or subtract %.7g from it and train again",
+                        model->schema.names ? model->schema.names[i] : "?", step, size,
+                        model->input_scaling[i].offset);
+    }
+    return true;
+}
+
 bool onnx_is_own(const InputFile *file) {
     // Field 1 is ir_version, and field 2 is producer_name, with its length.
     return input_starts_with(file,
@@ -50,7 +76,8 @@ bool onnx_write(const Model *model, const char *path, Arena *arena, Error *error
     Graph graph;
     Onnx__OperatorSetIdProto set = ONNX__OPERATOR_SET_ID_PROTO__INIT, *sets = &set;
     Onnx__ModelProto proto = ONNX__MODEL_PROTO__INIT;
-    if (!own_graph_build(&graph, arena, model, error) || !add_metadata(&proto, arena, model, error))
+    if (!check_resolution(model, error) || !own_graph_build(&graph, arena, model, error) ||
+        !add_metadata(&proto, arena, model, error))
         return false;
     set.has_version = proto.has_ir_version = true;
     set.version = OPERATOR_SET;

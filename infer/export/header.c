@@ -57,12 +57,14 @@ void write_header(Writer writer, const eddy_model *model) {
     const eddy_model_info info = eddy_info(model);
     const ExportSizes sizes = export_sizes(model);
     write_opening(writer, &model->model.schema);
-    write_text(writer, "#ifndef EDDY_H\n#define EDDY_H\n\n/* As in eddy_model_info, below. */\n");
+    write_text(writer, "#ifndef EDDY_H\n#define EDDY_H\n\n/* As in eddy_model_info, below, for a "
+                       "stream from eddy_start. */\n");
     write_size(writer, "TARGETS", info.targets);
     write_size(writer, "CONTROLS", info.controls);
     write_size(writer, "PARTICLES", info.particles);
     write_size(writer, "INPUTS", info.inputs);
     write_size(writer, "OUTPUTS", info.outputs);
+    write_size(writer, "WARMUP", info.warmup);
     write_text(writer, "\n/* Bytes for eddy_start, on any processor. The least gives the same "
                        "outputs, more slowly. */\n");
     write_size(writer, "STREAM_SIZE", sizes.stream);

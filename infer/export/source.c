@@ -3,7 +3,9 @@
 #include "infer/export/texts.h"
 #include "infer/export/writer.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 // As bits, since narrow weights are not floats.
@@ -35,18 +37,48 @@ static void write_row(Writer writer, double first, double second) {
     fputs(",\n", writer.out);
 }
 
-static void write_scaling(Writer writer, const char *field, const Scaling *scaling, size_t count) {
+// An export holds a series' columns relative to these; see ORIGIN. Targets come first.
+static double origin_of(const Model *model, size_t column) {
+    const Schema *schema = &model->schema;
+    if (schema->particles) return 0;
+    const size_t first_input = schema_first_input(schema);
+    const double offset = column < first_input ? model->output_scaling[column].offset
+                                               : model->input_scaling[column - first_input].offset;
+    return fabs(offset) < FLT_MAX ? (float)offset : 0;
+}
+
+static void write_origins(Writer writer, const Model *model) {
+    fputs("static const float origins[] = {\n", writer.out);
+    for (size_t i = 0; i < model->schema.targets + model->schema.controls; i++)
+        fprintf(writer.out, "    %a,\n", origin_of(model, i));
+    fputs("};\n\n", writer.out);
+}
+
+// The tables below are of the model's columns from `first` on.
+static void write_scaling(Writer writer, const char *field, const Scaling *scaling, size_t count,
+                          const Model *model, size_t first) {
     if (!count) return;
     fprintf(writer.out, "    .%s = (Scaling *)(const Scaling[]){\n", field);
     for (size_t i = 0; i < count; i++)
-        write_row(writer, scaling[i].offset, scaling[i].scale);
+        write_row(writer, scaling[i].offset - origin_of(model, first + i), scaling[i].scale);
     fputs("    },\n", writer.out);
 }
 
-static void write_bounds(Writer writer, const Bounds *bounds, size_t count) {
-    fputs("    .input_bounds = (Bounds *)(const Bounds[]){\n", writer.out);
+static void write_bounds(Writer writer, const char *field, const Bounds *bounds, size_t count,
+                         const Model *model, size_t first) {
+    fprintf(writer.out, "    .%s = (Bounds *)(const Bounds[]){\n", field);
     for (size_t i = 0; i < count; i++)
-        write_row(writer, bounds[i].low, bounds[i].high);
+        write_row(writer, bounds[i].low - origin_of(model, first + i),
+                  bounds[i].high - origin_of(model, first + i));
+    fputs("    },\n", writer.out);
+}
+
+static void write_envelope(Writer writer, const Model *model) {
+    const size_t size = envelope_size(&model->schema);
+    write_bounds(writer, "envelope.bounds", model->envelope.bounds, size, model, 0);
+    fputs("    .envelope.paces = (Pace *)(const Pace[]){\n", writer.out);
+    for (size_t i = 0; i < size; i++)
+        write_row(writer, model->envelope.paces[i].step, model->envelope.paces[i].drift);
     fputs("    },\n", writer.out);
 }
 
@@ -105,17 +137,21 @@ static void write_model(Writer writer, const eddy_model *handle) {
     write_text(writer, "static const eddy_model exported = {.model = {\n");
     write_schema(writer, &model->schema);
     write_network(writer.out, &model->network);
-    write_scaling(writer, "input_scaling", model->input_scaling, inputs);
-    write_bounds(writer, model->input_bounds, inputs);
-    write_scaling(writer, "output_scaling", model->output_scaling, targets);
-    write_scaling(writer, "feature_scaling", model->feature_scaling, feature_count(&model->schema));
+    const size_t first_input = targets - schema_fed_back(&model->schema);
+    write_scaling(writer, "input_scaling", model->input_scaling, inputs, model, first_input);
+    write_bounds(writer, "input_bounds", model->input_bounds, inputs, model, first_input);
+    write_scaling(writer, "output_scaling", model->output_scaling, targets, model, 0);
+    write_scaling(writer, "feature_scaling", model->feature_scaling, feature_count(&model->schema),
+                  model, 0);
+    write_envelope(writer, model);
     if (path->rows)
         fprintf(writer.out,
                 "    .linear = {.rows = %zu, .stride = %zu, .diagonal = %d,\n"
                 "        .weights = (float *)linear_weights.values},\n",
                 path->rows, path->stride, path->diagonal);
-    fprintf(writer.out, "    .window = %zu, .neighbour_reach = %a,\n}%s};\n", model->window,
-            model->neighbour_reach,
+    fprintf(writer.out,
+            "    .window = %zu, .warmup = %zu, .unfinished = %d, .neighbour_reach = %a,\n}%s};\n",
+            model->window, model->warmup, model->unfinished, model->neighbour_reach,
             handle->narrow ? ", .narrow = &ISA_VARIANT(narrow_kernels)" : "");
 }
 
@@ -152,6 +188,7 @@ bool write_source(Writer writer, const eddy_model *model, Arena *arena, Error *e
             writer.names->base, model->model.schema.particles > 0, model->narrow != NULL);
     write_text(writer, prelude_text);
     fputc('\n', writer.out);
+    write_origins(writer, &model->model);
     write_text(writer, runtime_text);
     fputc('\n', writer.out);
     write_model(writer, model);

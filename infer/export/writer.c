@@ -1,6 +1,7 @@
 #include "infer/export/writer.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <string.h>
 
 void write_code(Writer writer, const char *code, size_t length) {
@@ -35,8 +36,5 @@ void write_string(Writer writer, const char *text) {
 }
 
 void write_number(Writer writer, double value) {
-    if (isfinite(value))
-        fprintf(writer.out, "%a", value);
-    else
-        fputs(isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY", writer.out);
+    fprintf(writer.out, "%a", fmax(fmin(value, FLT_MAX), -FLT_MAX));
 }

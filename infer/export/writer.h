@@ -22,7 +22,7 @@ void write_text(Writer writer, const char *code);
 // A string literal, which is also harmless inside a comment.
 void write_string(Writer writer, const char *text);
 
-// Exactly, in hexadecimal.
+// Exactly, in hexadecimal; but within a float's range, since fast-math allows no infinity.
 void write_number(Writer writer, double value);
 
 void write_header(Writer writer, const eddy_model *model);

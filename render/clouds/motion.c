@@ -1,7 +1,9 @@
 #include "render/clouds/motion.h"
 
 #include "base/team.h"
+#include "data/model_file.h"
 
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +26,7 @@ static bool load_model(Motion *motion, Arena *arena, const char *path, Error *er
     if (!arena_adopt(arena, model, release_model)) return FAIL_NO_MEMORY(error);
     motion->model = model;
     const eddy_model_info info = eddy_info(model);
+    if (info.unfinished) notice(motion->settings.notices, "%s" UNFINISHED_MESSAGE, path);
     if (!info.particles) return FAIL(error, "%s is a model of a series, not of particles", path);
     if (info.targets != AXES) return FAIL(error, "%s does not move particles in 3-D", path);
     return !info.controls || info.controls == AXES ||
@@ -76,12 +79,16 @@ Motion *motion_create(Arena *arena, const ViewSettings *settings, Error *error) 
     return arena_check(arena, error) && configure_solver(motion, error) ? motion : NULL;
 }
 
+static float stream_dispersion(const Motion *motion) {
+    return fmaxf(motion->dispersion, FLT_MIN); // a stream refuses 0
+}
+
 // A stream's options are fixed, so its runs move to a new one when they have to change.
 static bool renew_stream(Motion *motion, size_t runs, Error *error) {
     eddy_stream_options options = eddy_default_stream_options();
     options.runs = runs;
     options.threads = motion->settings.threads;
-    options.dispersion = motion->dispersion;
+    options.dispersion = stream_dispersion(motion);
     if (eddy_info(motion->model).per_particle) options.particles = motion->solver.most_spheres;
     eddy_error cause;
     eddy_stream *stream = eddy_stream_create(motion->model, options, &cause);
@@ -200,7 +207,7 @@ static bool step_model(Motion *motion, Path *const *paths, size_t count, vec3s c
     for (size_t i = 0; i < count; i++)
         runs = size_max(runs, (size_t)(paths[i]->run + 1));
     if (!runs) return true;
-    if ((motion->dispersion != motion->stream_options.dispersion ||
+    if ((stream_dispersion(motion) != motion->stream_options.dispersion ||
          runs < motion->stream_options.runs / 2) &&
         !renew_stream(motion, runs, error))
         return false;

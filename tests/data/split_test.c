@@ -52,7 +52,8 @@ END_TEST
 
 static Fingerprints fingerprints_of(const Split *split) {
     Fingerprints seen = {0};
-    assert_ok(fingerprints_add(&seen, &arena, &split->training, &split->validation, &error));
+    assert_ok(fingerprints_add(&seen, &arena, &split->training, &split->validation,
+                               &(Scaling){0, 1}, &error));
     return seen;
 }
 

@@ -9,6 +9,7 @@ static Evaluation evaluate_gain(const Dataset *data, float gain, size_t warmup, 
     const Part part = whole_part(data);
     ModelFile file = {.targets = statistics_of(&arena, &part, &error)};
     assert_ok(model_create(&file.baseline, &arena, &data->schema, &error));
+    file.short_baseline = file.baseline;
     assert_ok(model_create_persistence(&file.model, &arena, &data->schema,
                                        file.baseline.output_scaling, &error));
     for (size_t i = 0; i < data->schema.targets; i++)
@@ -36,12 +37,12 @@ static const char *printed(const Evaluation *evaluation) {
 
 START_TEST(persistence_on_a_ramp_has_the_known_errors) {
     const Evaluation evaluation = evaluate_gain(ramp(), 0.5F, 5, 20);
-    const Scores *scores = &evaluation.contenders[PERSISTENCE].scores;
+    const Scores *scores = &evaluation.contenders[NAIVE].scores;
     ck_assert_uint_eq(evaluation.exam.scored_rows, 95);
     ck_assert_uint_eq(evaluation.exam.forecast_count, 76);
     ck_assert_double_eq_tol(scores->one_step[0], 4, 1e-9);
     ck_assert_double_eq_tol(scores->by_step[19], 40 * 40, 1e-9);
-    ck_assert_double_eq_tol(evaluation_error_at(&evaluation, PERSISTENCE, 20), 1600 / 3333.0, 1e-9);
+    ck_assert_double_eq_tol(evaluation_error_at(&evaluation, NAIVE, 20), 1600 / 3333.0, 1e-9);
     assert_contains(printed(&evaluation), "rows 5 to 99");
     assert_contains(printed(&evaluation), "One step ahead, the network loses to persistence");
 }
@@ -50,7 +51,7 @@ END_TEST
 START_TEST(a_diverged_forecast_is_counted_and_stays_in_the_mean) {
     const Evaluation evaluation = evaluate_gain(ramp(), 1e6F, 5, 20);
     ck_assert_uint_eq(evaluation.contenders[NETWORK].scores.diverged, 76);
-    ck_assert_uint_eq(evaluation.contenders[PERSISTENCE].scores.diverged, 0);
+    ck_assert_uint_eq(evaluation.contenders[NAIVE].scores.diverged, 0);
     ck_assert_double_infinite(evaluation_error_at(&evaluation, NETWORK, 20));
     json_t *report = evaluation_json(&evaluation);
     const json_t *loop = json_object_get(json_object_get(report, "network"), "closed_loop");
@@ -85,7 +86,7 @@ static const Dataset *accelerating(size_t count) {
 
 START_TEST(distances_count_only_real_particles) {
     const Evaluation evaluation = evaluate_gain(accelerating(2), 1, 2, 4);
-    const Scores *scores = &evaluation.contenders[PERSISTENCE].scores;
+    const Scores *scores = &evaluation.contenders[NAIVE].scores;
     ck_assert_double_eq_tol(scores->one_step[0], (1 + 9) / 2.0, 1e-9);
     // After four steps they are 0.5 (1 + 2 + 3 + 4) = 5 and 15 away.
     ck_assert_double_eq_tol(scores->position[3], (25 + 225) / 2.0, 1e-9);
@@ -97,7 +98,7 @@ END_TEST
 static size_t trusted(const Evaluation *evaluation, double share) {
     Trust trust;
     assert_ok(trust_create(&trust, &arena, &evaluation->exam, share, &error));
-    return trusted_steps(&trust, &evaluation->exam, &evaluation->contenders[PERSISTENCE].scores);
+    return trusted_steps(&trust, &evaluation->exam, &evaluation->contenders[NAIVE].scores);
 }
 
 START_TEST(trust_ends_where_the_error_passes_the_share) {

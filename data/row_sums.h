@@ -1,0 +1,33 @@
+// The weighted sums of data/landmarks.h, for every stretch of a run.
+#ifndef DATA_ROW_SUMS_H
+#define DATA_ROW_SUMS_H
+
+#include "data/landmarks.h"
+
+enum { STRETCH_ROWS = 12 };
+
+// What is known of how finely a file is written. Starts zeroed, and serves run after run.
+typedef struct {
+    const char *path;
+    struct {
+        int digits, bits; // significant ones
+        double largest;
+    } values[MOST_SUMMED_VALUES];
+} FilePrecision;
+
+typedef struct {
+    size_t count;
+    double *rows;      // the sum over each row's values, or NaN where one is missing
+    double *places;    // of each row, as dataset_read_original gives them; NULL if they are 0, 1, 2
+    uint32_t rounding; // as in Landmark
+    uint32_t noise;    // how far a copy in f32 could move a stretch's sums
+} RowSums;
+
+bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunStart run,
+                   FilePrecision *precision, Error *error);
+
+// The sums of the stretch from this row on, in which a row with a gap counts as 0. Returns whether
+// it has none.
+bool stretch_sums(const RowSums *rows, size_t first, uint32_t sums[LANDMARK_SUMS]);
+
+#endif
