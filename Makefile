@@ -38,7 +38,7 @@ flags.neon_dot := -march=armv8.2-a+dotprod
 package_flags = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags jansson cairo))
 libs.data = $(shell pkg-config --libs jansson) -lcsv
 libs.eval = $(shell pkg-config --libs cairo)
-LIBRARY_LIBS = $(shell pkg-config --libs jansson) -lm
+LIBRARY_LIBS = $(shell pkg-config --libs jansson) -lm -pthread
 LANGUAGE = -std=c11 -D_GNU_SOURCE -I. $(or $(OPENMP),-fopenmp-simd) $(package_flags)
 WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wconversion -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wcast-qual -Wformat=2
@@ -95,9 +95,12 @@ $(BUILD)/obj/export_texts.o: $(RUNTIME) Makefile $(wildcard base/*.h nn/*.h nn/*
 	@$(CC) -I. -fPIC -c $(@:.o=.c) -o $@
 
 # One object, with just as much of data/ as the loader needs, in which only eddy_ names are visible.
-$(BUILD)/obj/libeddy.o: $(call objects,$(call with_uses,infer))
+# Streams have their own threads, so it needs no OpenMP.
+LIBRARY_OBJECTS := $(patsubst %/team.o,%/team.serial.o,$(call objects,base nn infer))
+$(BUILD)/obj/%.serial.o: override OPENMP :=
+$(BUILD)/obj/libeddy.o: $(LIBRARY_OBJECTS) $(call objects,data)
 	@rm -f $(@D)/data.a && $(AR) rcs $(@D)/data.a $(call objects,data)
-	@$(CC) -r -nostdlib $(call objects,base nn infer) $(@D)/data.a -o $@
+	@$(CC) -r -nostdlib $(LIBRARY_OBJECTS) $(@D)/data.a -o $@
 	@$(OBJCOPY) --localize-hidden $@
 
 $(BUILD)/libeddy.a: $(BUILD)/obj/libeddy.o
@@ -106,14 +109,14 @@ $(BUILD)/libeddy.a: $(BUILD)/obj/libeddy.o
 
 $(BUILD)/libeddy.so: $(BUILD)/obj/libeddy.o
 	@echo "  LINK  $@"
-	@$(LINK) -shared -Wl,-soname,libeddy.so $< -o $@ $(LIBRARY_LIBS)
+	@$(filter-out $(OPENMP),$(LINK)) -shared -Wl,-soname,libeddy.so $< -o $@ $(LIBRARY_LIBS)
 
 install:: all
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/eddy
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include infer/eddy.h
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib $(BUILD)/libeddy.a $(BUILD)/libeddy.so
 	install -d $(DESTDIR)$(PREFIX)/lib/pkgconfig
-	sed -e 's:@PREFIX@:$(PREFIX):; s:@VERSION@:$(VERSION):; s:@LIBS@:$(OPENMP) $(LIBRARY_LIBS):' \
+	sed -e 's:@PREFIX@:$(PREFIX):; s:@VERSION@:$(VERSION):; s:@LIBS@:$(LIBRARY_LIBS):' \
 		infer/eddy.pc.in > $(DESTDIR)$(PREFIX)/lib/pkgconfig/eddy.pc
 	if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH=$$PATH:/sbin ldconfig; fi
 
@@ -138,7 +141,7 @@ $(BUILD)/obj/%.$1.o: %.c Makefile | $(AFTER_DEPS)
 	@echo "  CC    $$< ($1)"
 	@$$(COMPILE) -DISA_SUFFIX=$1 $(flags.$1) -c $$< -o $$@
 endef
-$(foreach isa,$(ISAS) $(DOT_ISAS),$(eval $(call kernel_rule,$(isa))))
+$(foreach variant,$(ISAS) $(DOT_ISAS) serial,$(eval $(call kernel_rule,$(variant))))
 
 # The tests' shared `arena` and `error` have the names of many parameters.
 $(BUILD)/obj/tests/%.o: WARNINGS += -Wno-shadow

@@ -80,7 +80,13 @@ ALWAYS_INLINE vec_bits vec_dot(const float *a, vec b, vec_bits s) {
 
 // The sums of vec_dot as floats. `weight_sums` holds, as integers, what each lane's weights add to.
 ALWAYS_INLINE vec vec_dot_result(vec_bits sums, vec weight_sums) {
-    return vec_from_integers(sums - DOT_OFFSET * vec_to_bits(weight_sums));
+    const vec_bits exact = sums - DOT_OFFSET * vec_to_bits(weight_sums);
+#if VEC_LANES == 1
+    return (float)(int32_t)exact;
+#else
+    typedef int32_t vec_int __attribute__((vector_size(4 * VEC_LANES)));
+    return __builtin_convertvector((vec_int)exact, vec);
+#endif
 }
 
 // Rounds values from -127 to 127, and stores a byte for each in the form that vec_dot reads.

@@ -41,7 +41,7 @@ static void set_float_mode(unsigned long mode) {
 #endif
 
 // Decaying states and gradients reach denormals, which some processors handle 100 times slower.
-static void run_member(void (*work)(void *, Team), void *context, Team team) {
+void team_run_member(void (*work)(void *, Team), void *context, Team team) {
     const unsigned long callers_mode = float_mode();
     set_float_mode(callers_mode | FLUSH_DENORMALS);
     work(context, team);
@@ -60,10 +60,20 @@ void team_run(size_t threads, void (*work)(void *context, Team team), void *cont
     if (threads > 1) {
 #ifdef _OPENMP
 #pragma omp parallel num_threads((int)threads)
-        run_member(work, context,
-                   (Team){(size_t)omp_get_thread_num(), (size_t)omp_get_num_threads()});
+        team_run_member(work, context,
+                        (Team){(uint32_t)omp_get_thread_num(), (uint32_t)omp_get_num_threads()});
         return;
 #endif
     }
-    run_member(work, context, TEAM_OF_ONE);
+    team_run_member(work, context, TEAM_OF_ONE);
+}
+
+void team_meet(Team team) {
+    if (team.barrier) {
+        team.barrier->wait(team.barrier);
+        return;
+    }
+#ifdef _OPENMP
+#pragma omp barrier
+#endif
 }

@@ -5,8 +5,13 @@
 #include "base/sizes.h"
 
 typedef struct {
-    size_t rank, size;
+    uint32_t rank, size;
+    struct Barrier *barrier; // NULL for OpenMP's
 } Team;
+
+typedef struct Barrier {
+    void (*wait)(struct Barrier *self);
+} Barrier;
 
 #define TEAM_OF_ONE ((Team){0, 1})
 
@@ -17,13 +22,14 @@ size_t team_default_size(void);
 // their settings. For one thread it starts none and takes no lock.
 void team_run(size_t threads, void (*work)(void *context, Team team), void *context);
 
-// Waits for every thread of the enclosing team_run, unless `team` has one member.
+// What team_run has each of its threads call.
+void team_run_member(void (*work)(void *context, Team team), void *context, Team team);
+
+void team_meet(Team team);
+
+// Waits for every thread that was started with this one, unless `team` has one member.
 static inline void team_wait(Team team) {
-    if (team.size > 1) {
-#ifdef _OPENMP
-#pragma omp barrier
-#endif
-    }
+    if (team.size > 1) team_meet(team);
 }
 
 static inline Range team_share(Team team, size_t count) {

@@ -94,16 +94,6 @@ ALWAYS_INLINE vec vec_from_bits(vec_bits bits) {
     return v;
 }
 
-// Of the bits as signed integers.
-ALWAYS_INLINE vec vec_from_integers(vec_bits bits) {
-#if VEC_LANES == 1
-    return (float)(int32_t)bits;
-#else
-    typedef int32_t integers __attribute__((vector_size(sizeof bits)));
-    return __builtin_convertvector((integers)bits, vec);
-#endif
-}
-
 // a * b + c, with one rounding where the processor can.
 ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
 #if defined(VEC_NATIVE) && defined(__FMA__)

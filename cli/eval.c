@@ -94,8 +94,8 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     const ExamOptions *exam = &evaluation.exam.options;
     if (exam->horizon && exam->warmup < model_warmup(&file.model))
         notice(console_notices(options),
-               "the warm-up of %zu is shorter than the %zu rows that a forecast needs",
-               exam->warmup, model_warmup(&file.model));
+               "the warm-up of %zu is shorter than the %d rows that a forecast needs", exam->warmup,
+               model_warmup(&file.model));
     notice_short_horizon(options, &evaluation.exam);
     return dataset_check_unchanged(&data, error) &&
            (!options->plot || plot_evaluation(options->plot, &evaluation, error)) &&

@@ -238,7 +238,7 @@ static bool read_window(Reader *reader, Model *model) {
 static bool read_forecast_limits(Reader *reader, Model *model) {
     const json_int_t warmup = json_integer_value(metadata_json(reader, "warmup"));
     if (warmup < 1 || warmup > MAX_LINEAR_ROWS) return FAIL_METADATA(reader, "warmup");
-    model->warmup = (size_t)warmup;
+    model->warmup = (uint16_t)warmup;
     const Envelope *envelope = &model->envelope;
     const size_t size = envelope_size(&model->schema);
     if (!read_table(reader, "envelope.", "bounds", size, 2, envelope->bounds) ||

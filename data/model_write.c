@@ -136,7 +136,7 @@ static bool start(Draft *draft, Arena *arena, const Model *model, Error *error) 
         const size_t size = envelope_size(&model->schema);
         add(draft, "envelope.", "bounds", table(DTYPE_F64, size, 2, model->envelope.bounds));
         add(draft, "envelope.", "paces", table(DTYPE_F64, size, 2, model->envelope.paces));
-        add_text(draft, "warmup", arena_printf(arena, "%zu", model->warmup));
+        add_text(draft, "warmup", arena_printf(arena, "%d", model->warmup));
     }
     add_text(draft, "mode", model->window ? "windowed" : "streaming");
     add_text(draft, "window", arena_printf(arena, "%zu", model->window));

@@ -28,12 +28,13 @@ ALWAYS_INLINE vec vec_nearest(vec x) {
     return (x + 0x1.8p23F) - 0x1.8p23F;
 }
 
-// sin(2 pi turns), within 7e-6: a minimax fit that is exact at the zeros.
+// sin(2 pi turns), within 3e-7: a minimax fit that is exact at the zeros.
 ALWAYS_INLINE vec vec_sin_turns(vec turns) {
     const vec x = turns - vec_nearest(turns), square = x * x;
-    vec p = vec_fma(square, vec_splat(-32.6091833F), vec_splat(66.2388808F));
-    p = vec_fma(square, p, vec_splat(-64.792739F));
-    p = vec_fma(square, p, vec_splat(25.1321691F));
+    vec p = vec_fma(square, vec_splat(12.2333026F), vec_splat(-38.1231973F));
+    p = vec_fma(square, p, vec_splat(67.0438981F));
+    p = vec_fma(square, p, vec_splat(-64.8346811F));
+    p = vec_fma(square, p, vec_splat(25.1327304F));
     return x * (0.25F - square) * p;
 }
 

@@ -9,7 +9,7 @@
  *
  * All values are in the data's own units. A model is read-only, and threads may share it. A stream
  * belongs to one thread at a time. Once it exists, no call on it allocates or prints, and none
- * locks or starts a thread unless `threads` is above 1 or it runs on a GPU.
+ * locks unless `threads` is above 1 or it runs on a GPU.
  */
 #ifndef EDDY_H
 #define EDDY_H
@@ -71,7 +71,7 @@ enum { EDDY_MODEL_WINDOW = -1 };
 
 typedef struct {
     size_t runs;    /* independent series or groups of particles, stepped as one batch */
-    size_t threads; /* OpenMP's */
+    size_t threads; /* at most; a stream in your own memory starts none, and uses the caller's */
     /* 0 carries the state on. N gives what a run from a zero state over the last N rows gives. */
     long window;
     /* Draws the particles' predicted x velocities to their mean: v' = mean + d (v - mean). It acts
@@ -161,7 +161,7 @@ EDDY_API eddy_load_options eddy_default_load_options(void);
 EDDY_API eddy_model *eddy_load(const char *path, eddy_load_options options, eddy_error *error);
 EDDY_API void eddy_model_free(eddy_model *model); /* after its streams; NULL is fine */
 
-/* A stream on the heap. */
+/* A stream on the heap, with its own threads. */
 EDDY_API eddy_stream *eddy_stream_create(const eddy_model *model, eddy_stream_options options,
                                          eddy_error *error);
 EDDY_API void eddy_stream_free(eddy_stream *stream); /* NULL is fine */

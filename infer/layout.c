@@ -63,7 +63,7 @@ static void lay_out_lanes(Space *space, eddy_stream *stream) {
 }
 
 // Returns what each thread's scratch memory should be, but leaves it out.
-static ScratchSize lay_out_network(Space *space, eddy_stream *stream, Isa isa) {
+static ScratchSize lay_out_network(Space *space, eddy_stream *stream) {
     const Model *model = &stream->model;
     const bool per_particle = is_per_particle(&model->schema);
     const size_t sequences = per_particle ? model->schema.particles : stream->runs;
@@ -79,7 +79,7 @@ static ScratchSize lay_out_network(Space *space, eddy_stream *stream, Isa isa) {
     stream->workers = space_array(space, stream->threads, sizeof(Worker));
     for (size_t thread = 0; per_particle && thread < stream->threads; thread++) {
         float *memory = space_floats(space, feature_bench_size(model));
-        if (memory) stream->workers[thread].features = feature_bench_in(memory, model, isa);
+        if (memory) stream->workers[thread].feature_memory = memory;
     }
     return scratch;
 }
@@ -100,6 +100,7 @@ static ScratchSize lay_out(Space *space, eddy_stream *stream, const eddy_model *
     stream->model = model->model;
     stream->kernels = kernels_for(model->isa);
     stream->kernels.narrow = model->narrow;
+    stream->isa = model->isa;
     stream->runs = options.runs;
     stream->threads = options.threads;
     stream->dispersion = options.dispersion;
@@ -108,7 +109,7 @@ static ScratchSize lay_out(Space *space, eddy_stream *stream, const eddy_model *
     stream->model.warmup = model_warmup(&model->model);
     stream->model.linear = shorten_path(space, &stream->model);
     lay_out_lanes(space, stream);
-    return lay_out_network(space, stream, model->isa);
+    return lay_out_network(space, stream);
 }
 
 StreamSize stream_measure(const eddy_model *model, eddy_stream_options options) {

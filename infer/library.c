@@ -1,5 +1,6 @@
 // What the library has and an exported model lacks, but for the loader: the heap, and doubles.
 #include "base/device.h"
+#include "base/thread_pool.h"
 #include "infer/stream.h"
 
 #include <string.h>
@@ -38,7 +39,11 @@ static eddy_stream *create_on_cpu(Arena *arena, const eddy_model *model,
     }
     const size_t size = eddy_stream_size(model, options);
     void *memory = arena_alloc(arena, size ? size : SIZE_MAX, 1);
-    return arena_check(arena, error) ? eddy_stream_init(model, options, memory, size) : NULL;
+    if (!arena_check(arena, error)) return NULL;
+    eddy_stream *stream = eddy_stream_init(model, options, memory, size);
+    if (stream->threads == 1) return stream;
+    stream->pool = thread_pool_create(arena, stream->threads, error);
+    return stream->pool ? stream : NULL;
 }
 
 // With a card, the host's part is the stream of a model without a network.

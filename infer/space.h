@@ -9,7 +9,7 @@ enum { SPACE_ALIGNMENT = 64 };
 
 // Where a block starts. A 32-bit processor has no wide vectors, and may have no bytes to spare.
 enum {
-    START_ALIGNMENT_32 = 16,
+    START_ALIGNMENT_32 = 8,
     START_ALIGNMENT = sizeof(void *) > 4 ? SPACE_ALIGNMENT : START_ALIGNMENT_32
 };
 

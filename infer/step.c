@@ -1,4 +1,5 @@
 // A whole model's step over a stream's runs.
+#include "base/thread_pool.h"
 #include "infer/stream.h"
 
 #include <string.h>
@@ -109,8 +110,9 @@ static void advance_group(const eddy_stream *stream, size_t run, const Worker *w
     team_wait(team);
     const Group group = {lane->track.items, lane->positions, lane->input,
                          lane->input + schema_outputs(schema)};
-    features_write(&worker->features, &group, team_share(team, panel_count(group.count)),
-                   stack->input);
+    const FeatureBench bench =
+        feature_bench_in(worker->feature_memory, &stream->model, stream->isa);
+    features_write(&bench, &group, team_share(team, panel_count(group.count)), stack->input);
     team_wait(team);
     stack_spread_input(stack, team_share(team, group.count));
     team_wait(team);
@@ -151,9 +153,19 @@ static void advance(void *context, Team team) {
         advance_group(stream, run, &stream->workers[team.rank], shared ? team : TEAM_OF_ONE);
 }
 
+static void run_threads(eddy_stream *stream, void (*work)(void *context, Team team)) {
+#ifndef EXPORTED
+    if (stream->pool) {
+        thread_pool_run(stream->pool, work, stream);
+        return;
+    }
+#endif
+    team_run_member(work, stream, TEAM_OF_ONE);
+}
+
 eddy_status eddy_stream_advance(eddy_stream *stream) {
     if (!stream) return EDDY_WRONG_CALL;
-    team_run(stream->threads, card_of(stream) ? advance_on_card : advance, stream);
+    run_threads(stream, card_of(stream) ? advance_on_card : advance);
     for (size_t i = 0; i < stream->stack_count; i++)
         stack_end_step(&stream->stacks[i]);
     if (card_of(stream) && stream->card->failure(stream->card))

@@ -10,6 +10,8 @@
 #include "nn/features.h"
 #include "nn/track.h"
 
+#include <math.h>
+
 enum { ROW_EMPTY, ROW_KNOWN, ROW_ESTIMATED };
 
 // How far a run has come since it was last started.
@@ -33,7 +35,7 @@ typedef struct {
 // One thread.
 typedef struct {
     Scratch scratch;
-    FeatureBench features;
+    float *feature_memory;
 } Worker;
 
 struct eddy_stream {
@@ -42,24 +44,30 @@ struct eddy_stream {
     size_t runs, threads;
     size_t filled; // no run before this one is empty
     float dispersion;
+    Isa isa;
     // One whose sequences are the runs; or, per particle, one for each run; or none.
     size_t stack_count;
     Stack *stacks;
     StreamCard *card; // which takes the place of the stacks; or NULL
     Lane *lanes;
     Worker *workers;
-    Arena arena; // empty unless the stream owns its memory
+    struct ThreadPool *pool; // NULL for one thread
+    Arena arena;             // empty unless the stream owns its memory
 };
 
-// By its bits, since an export may be built with -ffinite-math-only, which takes isfinite for true.
+// An export may be built with -ffinite-math-only, which takes isfinite for true.
 static inline bool is_finite(real value) {
-    const union {
+#ifdef EXPORTED
+    const volatile union {
         real value;
         uint32_t single;
         uint64_t twice;
     } bits = {value};
     return sizeof value == sizeof(float) ? (bits.single >> 23 & 0xff) != 0xff
                                          : (bits.twice >> 52 & 0x7ff) != 0x7ff;
+#else
+    return isfinite(value);
+#endif
 }
 
 static inline bool has_particles(const Schema *schema) {

@@ -13,8 +13,7 @@ ALWAYS_INLINE vec vec_exp2m1(vec x) {
     // Adding this rounds x, and leaves the biased exponent n + 127 in the sum's low bits.
     const float rounder = 0x1.8p23F + 127;
     const vec rounded = x + rounder;
-    // From those bits, since fast-math would take `rounded - rounder` for x itself.
-    const vec f = x - vec_from_integers(vec_to_bits(rounded) - vec_to_bits(vec_splat(rounder)));
+    const vec f = x - (rounded - rounder);
     const vec power = vec_from_bits(vec_to_bits(rounded) << 23);
     // A minimax fit of (2^f - 1) / f on [-1/2, 1/2]; 2^f comes out within 1e-7 of itself.
     vec p = vec_fma(f, vec_splat(0.00132647272F), vec_splat(0.00967151269F));

@@ -53,11 +53,11 @@ typedef struct {
     Scaling *output_scaling; // [targets]
     LinearPath linear;
     Envelope envelope;
-    size_t warmup; // the fewest known rows from which its forecasts were validated; 0 if none were
-    bool unfinished; // its training did not reach its end
     // For the per-particle layout: the reach of the widest neighbour sums, and [features].
     double neighbour_reach;
     Scaling *feature_scaling;
+    uint16_t warmup; // the fewest known rows that its forecasts were validated from; 0 if unknown
+    bool unfinished; // its training did not reach its end
 } Model;
 
 static inline size_t schema_fed_back(const Schema *schema) {
@@ -73,8 +73,8 @@ static inline size_t envelope_size(const Schema *schema) {
 }
 
 // The fewest known rows that a forecast needs.
-static inline size_t model_warmup(const Model *model) {
-    return model->warmup ? model->warmup : size_max(model->linear.rows, 1);
+static inline uint16_t model_warmup(const Model *model) {
+    return model->warmup ? model->warmup : (uint16_t)size_max(model->linear.rows, 1);
 }
 
 // What the network takes and gives in one of its rows: a whole row of data, or one particle.

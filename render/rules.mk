@@ -28,8 +28,8 @@ $(BUILD)/eddy-view: $$(call objects,cli/view) $$(render_objects) $(BUILD)/obj/pa
 $(patsubst %.c,$(BUILD)/%,$(wildcard tests/render/*_test.c)): $$(render_objects)
 
 test: test-render
-test-render: $$(call test_programs,render) $(BUILD)/eddy-view $(BUILD)/eddy
-	@$(call run_tests,render)
+test-render: $$(call test_programs,render) $(BUILD)/eddy-view $(BUILD)/eddy $$(if $$(HAVE_CUDA),$$(STAND_IN))
+	@$(if $(HAVE_CUDA),export $(ON_STAND_IN);) $(call run_tests,render)
 
 install:: $(BUILD)/eddy-view
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/eddy-view

@@ -154,7 +154,7 @@ static void learn_shards(void *context, Team team) {
     const CpuBackend *backend = lesson->backend;
     // If OpenMP gives fewer threads than were asked for, they take the shards in turn.
     const size_t groups = team.size == backend->threads ? backend->shard_count : 1;
-    const Team group = {team.rank / groups, team.size / groups};
+    const Team group = {(uint32_t)(team.rank / groups), (uint32_t)(team.size / groups)};
     for (size_t index = team.rank % groups; index < backend->shard_count; index += groups)
         learn_shard(lesson, &backend->shards[index], team.rank, group);
 }

@@ -298,11 +298,18 @@ static double scale_output(const LinearFit *fit, size_t target, double intercept
     return residual;
 }
 
+// As keep_to_changes, it takes a target for a random walk unless its level clearly matters.
 static void solve_diagonal(const LinearFit *fit, size_t target, Model *model) {
-    const double *c = fit->covariance + 3 * target, weight = c[1] / (c[0] + RIDGE);
+    const double *c = fit->covariance + 3 * target, fitted = c[1] / (c[0] + RIDGE);
+    const double evidence = (double)fit->samples * (1 - fitted) * (1 - fitted) * c[0];
+    // The largest of n such statistics exceeds a single one by about 2 ln n.
+    const double chance = LEVEL_EVIDENCE + 2 * log((double)model->schema.targets);
+    const bool wanders = fit->may_wander && evidence < chance * (c[2] - fitted * c[1]);
+    const double weight = wanders ? 1 : fitted;
     const double intercept = fit->means[fit->terms + target] - weight * fit->means[target];
+    const double missed = c[2] - weight * (2 * c[1] - weight * c[0]);
     model->linear.weights[target] =
-        (float)(weight / scale_output(fit, target, intercept, c[2] - weight * c[1], model));
+        (float)(weight / scale_output(fit, target, intercept, missed, model));
 }
 
 // Solves (C + ridge) w = c + ridge prior.

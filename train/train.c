@@ -210,7 +210,7 @@ static bool fit_model(Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena
     fit.resumed = p->resumed;
     p->resumed = NULL;
     fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
-    fit.model->warmup = size_max(fit.model->linear.rows, 1); // until it is validated
+    fit.model->warmup = (uint16_t)size_max(fit.model->linear.rows, 1); // until it is validated
     if (!envelope_fit(fit.model, &p->split->training, p->columns, p->error)) return false;
     fit.validation = &p->exam;
     fit.needed_gain = needed_gain(p);

@@ -30,9 +30,10 @@ static bool score_from(size_t known_rows, Exam *exam, Scores *scores, Arena *are
     return !exam->forecast_count || exam_take(scores, arena, exam, model, threads, error);
 }
 
-bool warmup_validate(size_t *least_rows, const eddy_model *model, const Part *part,
+bool warmup_validate(uint16_t *least_rows, const eddy_model *model, const Part *part,
                      const Exam *like, size_t threads, Error *error) {
-    const size_t rows = *least_rows = size_max(model->model.linear.rows, 1);
+    const size_t rows = size_max(model->model.linear.rows, 1);
+    *least_rows = (uint16_t)rows;
     if (!model->model.schema.feedback || rows == 1 || rows > MOST_ROWS_TRIED) return true;
     Exam exam = *like;
     exam.options = (ExamOptions){.warmup = rows,
@@ -46,7 +47,7 @@ bool warmup_validate(size_t *least_rows, const eddy_model *model, const Part *pa
     for (size_t known = rows - 1; taken && exam.forecast_count && known > 0; known--) {
         taken = score_from(known, &exam, &shorter, &arena, model, part, threads, error);
         if (!taken || !is_about_as_good(&exam, &shorter, &full)) break;
-        *least_rows = known;
+        *least_rows = (uint16_t)known;
     }
     arena_free(&arena);
     return taken;

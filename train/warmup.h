@@ -6,7 +6,7 @@
 
 // Forecasts the part from the rows that the linear path reads, and then from one row fewer at a
 // time, for as long as no column does much worse. `like` gives the exam's other options.
-bool warmup_validate(size_t *least_rows, const eddy_model *model, const Part *part,
+bool warmup_validate(uint16_t *least_rows, const eddy_model *model, const Part *part,
                      const Exam *like, size_t threads, Error *error);
 
 #endif

@@ -34,7 +34,7 @@ bool export_names(ExportNames *names, Arena *arena, const char *source_path, Err
 // With 32-bit pointers a stream's structs take half the room, but for their doubles, flags and
 // padding. The cross checks run in exactly this size.
 static size_t other_bytes_32(const Model *model, size_t other) {
-    enum { UNHALVED = 24, UNHALVED_IN_A_LAYER = 4 };
+    enum { UNHALVED = 40, UNHALVED_IN_A_LAYER = 4 };
     const size_t values = lane_value_count(&model->schema) * sizeof(real);
     return values + (other - values) * 4 / sizeof(void *) + UNHALVED +
            UNHALVED_IN_A_LAYER * model->network.layer_count;

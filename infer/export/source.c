@@ -150,7 +150,7 @@ static void write_model(Writer writer, const eddy_model *handle) {
                 "        .weights = (float *)linear_weights.values},\n",
                 path->rows, path->stride, path->diagonal);
     fprintf(writer.out,
-            "    .window = %zu, .warmup = %zu, .unfinished = %d, .neighbour_reach = %a,\n}%s};\n",
+            "    .window = %zu, .warmup = %d, .unfinished = %d, .neighbour_reach = %a,\n}%s};\n",
             model->window, model->warmup, model->unfinished, model->neighbour_reach,
             handle->narrow ? ", .narrow = &ISA_VARIANT(narrow_kernels)" : "");
 }

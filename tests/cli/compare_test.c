@@ -152,7 +152,8 @@ START_TEST(trajectories_are_compared_by_distance) {
     eddy_ok("simulate duct -o d.safetensors --runs 10 --steps 30 --threads 1");
     const char *table = eddy_ok("compare d.safetensors -o out --cells gru --seeds 1 --hidden 8 "
                                 "--max-steps 4 --threads 1 --warmup 10");
-    assert_contains(table, "RMS distance from the true particles, at step 20 of 1 forecasts");
+    assert_contains(table,
+                    "RMS distance from the true particles, over all 20 steps of 1 forecasts");
     assert_contains(table, "the groups' RMS radius");
     const json_t *matched = eddy_json("compare d.safetensors -o out --seeds 1 --hidden 32 --match "
                                       "parameters --max-steps 1 --threads 1");
@@ -167,7 +168,7 @@ static const char *const REFUSALS[][2] = {
     {QUICK "--window 1..50 --hidden 1..50", "--trials"},
     {QUICK "--mode windowed --window 4,900", "too short"},
     {QUICK "--warmup 900", "after a warm-up of 900"},
-    {QUICK "--test x.csv", "no row to score"},
+    {QUICK "--test x.csv", "--test x.csv overlaps the training data"},
 };
 
 START_TEST(a_hopeless_call_is_refused_before_any_training) {

@@ -99,7 +99,7 @@ START_TEST(an_exported_particle_model_gives_what_forecast_gives) {
     const char *precision = _i ? "f16" : "f32";
     eddy_ok("simulate duct -o d.safetensors --runs 10 --steps 20");
     eddy_ok(arena_printf(&arena, "train d.safetensors -o model --epochs 1 %s", networks[_i]));
-    eddy_ok(arena_printf(
+    eddy_forecasts(arena_printf(
         &arena, "forecast model d.safetensors --warmup 1 --steps 8 -o f.safetensors --precision %s",
         precision));
     const json_t *report =
@@ -115,7 +115,8 @@ START_TEST(an_exported_particle_model_gives_what_forecast_gives) {
     for (size_t step = 0; step < AHEAD; step++) {
         float actual[ROW];
         EXPORTED_CALL(library, stream_control)(stream, 0, wind + 3 * step);
-        ck_assert_uint_eq(EXPORTED_CALL(library, stream_advance)(stream), 0);
+        ck_assert_uint_eq(
+            EXPORTED_CALL(library, stream_advance)(stream) & ~(eddy_status)EDDY_RAN_AWAY, 0);
         EXPORTED_CALL(library, stream_targets)(stream, 0, actual);
         assert_close("velocities", actual, expected + step * ROW, 3 * count, 1e-5);
     }

@@ -217,9 +217,9 @@ START_TEST(a_newer_format_is_refused) {
     alter("d.safetensors", "tests/golden/format1/cloud.data.safetensors", "format\":\"1",
           "format\":\"2");
     alter("m.safetensors", "tests/golden/format1/flat.model.safetensors", "format\":\"1",
-          "format\":\"2");
+          "format\":\"3");
     assert_contains(eddy("info d.safetensors").err, "its format is 2, but this eddy reads up to 1");
-    assert_contains(eddy("info m.safetensors").err, "its format is 2, but this eddy reads up to 1");
+    assert_contains(eddy("info m.safetensors").err, "its format is 3, but this eddy reads up to 2");
 }
 END_TEST
 

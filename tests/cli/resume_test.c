@@ -129,7 +129,7 @@ END_TEST
 START_TEST(too_little_room_is_found_before_training) {
     make_data(0);
     scratch_text("m.safetensors", "old");
-    const pid_t child = start_eddy("prlimit --fsize=20000", train(0, "--epochs 1000000"));
+    const pid_t child = start_eddy("prlimit --fsize=20000", train(0, "--epochs 1000000 --force"));
     const Outcome outcome = wait_for_eddy(child);
     ck_assert_int_eq(outcome.status, 1);
     assert_contains(outcome.err, "cannot be written");

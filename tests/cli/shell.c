@@ -60,6 +60,12 @@ const char *eddy_ok(const char *arguments) {
     return outcome.out;
 }
 
+void eddy_forecasts(const char *arguments) {
+    const Outcome outcome = eddy(arguments);
+    ck_assert_msg(outcome.status == 0 || strstr(outcome.err, "had run away"), "eddy %s: %.1500s",
+                  arguments, outcome.err);
+}
+
 static void release_json(void *value) {
     json_decref(value);
 }

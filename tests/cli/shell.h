@@ -27,6 +27,9 @@ void wait_for_file(const char *file);
 const char *eddy_ok(const char *arguments);
 const json_t *eddy_json(const char *arguments);
 
+// For a model that is hardly trained: its forecast is written, but may be said to run away.
+void eddy_forecasts(const char *arguments);
+
 // The number at a path such as "network.closed_loop.position.49".
 double json_at(const json_t *value, const char *path);
 

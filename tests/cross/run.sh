@@ -1,6 +1,6 @@
 #!/bin/sh
 # Checks exported models with other compilers and on other processors.
-#   sh tests/cross/run.sh BUILD [x86|arm64|wasm|windows|cortex_m4|together]...
+#   sh tests/cross/run.sh BUILD [x86|fast_math|arm64|wasm|windows|cortex_m4|together]...
 set -eu
 build=$(cd "$1" && pwd)
 shift
@@ -59,6 +59,20 @@ x86() {
     check
 }
 
+fast_math() {
+    for flags in -ffast-math -funsafe-math-optimizations "-ffast-math -fno-finite-math-only"; do
+        # shellcheck disable=SC2086
+        compile series f32 clang $flags
+        check
+    done
+    compile particle int8 gcc -ffast-math -march=native
+    check
+    compile flat f16 clang -ffast-math --target=wasm32-wasi
+    check node --no-warnings --experimental-wasi-unstable-preview1 "$here/wasi.mjs"
+    compile series f32 clang -ffast-math --target=aarch64-linux-gnu -static
+    check qemu-aarch64
+}
+
 arm64() {
     for each in "particle f32" "series f16" "series int8"; do
         # shellcheck disable=SC2086
@@ -112,6 +126,6 @@ END
 }
 
 make_models
-[ $# -gt 0 ] || set -- x86 arm64 wasm windows cortex_m4 together
+[ $# -gt 0 ] || set -- x86 fast_math arm64 wasm windows cortex_m4 together
 for target; do "$target"; done
 echo "All cross checks passed."

@@ -91,7 +91,8 @@ START_TEST(distances_count_only_real_particles) {
     // After four steps they are 0.5 (1 + 2 + 3 + 4) = 5 and 15 away.
     ck_assert_double_eq_tol(scores->position[3], (25 + 225) / 2.0, 1e-9);
     ck_assert_double_eq_tol(scores->shape[3], 25, 1e-9);
-    assert_contains(printed(&evaluation), "At step 4, the network is no better than persistence");
+    assert_contains(printed(&evaluation),
+                    "Over 4 steps, the network is no better than persistence");
 }
 END_TEST
 

@@ -44,7 +44,7 @@ START_TEST(kernels_agree_with_the_plain_loop) {
         flame_advance(fast, 0.02F, 1);
         plain_flame_advance(plain, 0.02F);
         for (size_t which = 0; which < FLAME_ARRAYS; which++)
-            assert_close("component", array(fast, which), array(plain, which), 1000, 5e-4);
+            assert_close("component", array(fast, which), array(plain, which), 1000, 1e-4);
     }
 }
 END_TEST

@@ -1,6 +1,8 @@
 #include "tests/infer/golden.h"
 
+#include "base/thread_pool.h"
 #include "infer/runtime.h"
+#include "infer/stream.h"
 #include "tests/support/test.h"
 
 Golden golden_open(int index) {
@@ -46,4 +48,9 @@ float *golden_predict(const Golden *golden, long window) {
             eddy_stream_step(stream, x + row * GOLDEN_INPUTS, y + row * GOLDEN_OUTPUTS), 0);
     }
     return y;
+}
+
+void force_threads(eddy_stream *stream, size_t threads) {
+    stream->pool = thread_pool_create(&arena, threads, &error);
+    assert_ok(stream->pool);
 }

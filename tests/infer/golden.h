@@ -3,6 +3,7 @@
 #define TESTS_INFER_GOLDEN_H
 
 #include "data/model_file.h"
+#include "infer/eddy.h"
 
 enum { GOLDEN_CELLS = 3, GOLDEN_RUNS = 4, GOLDEN_STEPS = 9, GOLDEN_INPUTS = 7, GOLDEN_OUTPUTS = 5 };
 
@@ -23,5 +24,8 @@ void assert_golden(const Golden *golden, const char *name, const float *actual, 
 
 // The model's outputs for `x`, through eddy.h: [runs, steps, outputs].
 float *golden_predict(const Golden *golden, long window);
+
+// Gives the stream this many threads, even where fewer would be faster.
+void force_threads(eddy_stream *stream, size_t threads);
 
 #endif

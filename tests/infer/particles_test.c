@@ -1,4 +1,5 @@
 #include "infer/stream.h"
+#include "tests/infer/golden.h"
 #include "tests/infer/particles.h"
 #include "tests/nn/reference.h"
 #include "tests/support/test.h"
@@ -25,7 +26,7 @@ static eddy_stream *open_stream(size_t runs, size_t threads, long window, size_t
     eddy_stream *stream = stream_create(
         &arena, &model, (eddy_stream_options){runs, threads, window, 1, particles}, &error);
     assert_ok(stream);
-    if (stream) stream->threads = threads; // even where fewer would be faster
+    if (stream) force_threads(stream, threads);
     return stream;
 }
 

@@ -17,7 +17,7 @@ static eddy_stream *open_stream(const Model *model, Isa isa, eddy_stream_options
     const eddy_model handle = eddy_borrow(model, isa);
     eddy_stream *stream = stream_create(&arena, &handle, options, &error);
     assert_ok(stream);
-    if (stream) stream->threads = options.threads; // even where fewer would be faster
+    if (stream) force_threads(stream, options.threads);
     return stream;
 }
 
@@ -95,7 +95,7 @@ END_TEST
 
 START_TEST(dispersion_moves_particles_but_is_not_fed_back) {
     Model model;
-    const Schema schema = {.targets = 2, .particles = 3, .dt = 0.5};
+    const Schema schema = {.targets = 2, .particles = 3, .feedback = true, .dt = 0.5};
     assert_ok(
         model_create_persistence(&model, &arena, &schema, (Scaling[2]){{0, 1}, {0, 1}}, &error));
     eddy_stream *stream = open_stream(&model, isa_best(), (eddy_stream_options){1, 1, 0, 0.25F});

@@ -2,8 +2,8 @@
 #include "render/headless.h"
 #include "tests/render/snapshot.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static const char *const small[] = {"particles=8000", "wind=0"};
 
@@ -29,9 +29,13 @@ static float middle_of_flame(const Pixel *pixels) {
     return (float)columns / (float)count - SNAPSHOT_WIDTH / 2.0F;
 }
 
-static void check_card_draws_the_same(const char *stand_in, const Pixel *expected) {
+// On the library that EDDY_CUDA_LIBRARY names.
+START_TEST(a_card_draws_the_same_fire) {
+    assert_ok(headless_open(&arena, &error));
+    Viewer *on_cpu = open_scene("flame", small, 2, NULL);
+    snapshot(on_cpu, 0.1);
+    const Pixel *expected = snapshot(on_cpu, 0.1);
     const Device *device;
-    setenv("EDDY_CUDA_LIBRARY", stand_in, true);
     assert_ok(device_open(&device, &arena, "cuda", NULL, &error));
     for (int sharing = 1; sharing >= 0; sharing--) {
         setenv("STAND_IN_NO_SHARING", sharing ? "0" : "1", true);
@@ -43,6 +47,7 @@ static void check_card_draws_the_same(const char *stand_in, const Pixel *expecte
         ck_assert_double_lt(snapshots_differ(snapshot(viewer, 0.1), expected), 0.002);
     }
 }
+END_TEST
 
 START_TEST(a_fire_flickers_and_leans_with_the_wind) {
     assert_ok(headless_open(&arena, &error));
@@ -52,12 +57,6 @@ START_TEST(a_fire_flickers_and_leans_with_the_wind) {
     ck_assert_double_gt(snapshots_differ(first, second), 0.02);
     viewer->stage.wind_speed = 2;
     ck_assert_float_gt(middle_of_flame(snapshot(viewer, 86400)), 6);
-
-    const char *program = getenv("EDDY"), *slash = program ? strrchr(program, '/') : NULL;
-    if (!slash) return;
-    const char *stand_in = arena_printf(&arena, "%.*s/tests/stand_in/libeddy-cuda.so",
-                                        (int)(slash - program), program);
-    if (access(stand_in, F_OK) == 0) check_card_draws_the_same(stand_in, second);
 }
 END_TEST
 
@@ -74,5 +73,9 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, black_bodies_have_their_standard_colours);
     tcase_add_test(tests, a_fire_flickers_and_leans_with_the_wind);
+    if (getenv("EDDY_CUDA_LIBRARY"))
+        tcase_add_test(tests, a_card_draws_the_same_fire);
+    else
+        puts("  SKIP  a_card_draws_the_same_fire: CUDA is not installed");
     tcase_add_test(tests, a_model_and_unknown_settings_are_refused);
 }

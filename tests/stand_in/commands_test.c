@@ -32,8 +32,8 @@ static void assert_needs_card(const char *command) {
 
 static void compare_estimates(const char *command, const char *shape, size_t count) {
     const char *on_card = arena_printf(&arena, "%s -o card.safetensors --device cuda", command);
-    eddy_ok(on_card);
-    eddy_ok(arena_printf(&arena, "%s -o cpu.safetensors", command));
+    eddy_forecasts(on_card);
+    eddy_forecasts(arena_printf(&arena, "%s -o cpu.safetensors", command));
     assert_close(command, tensor_in("card.safetensors", "velocity", shape),
                  tensor_in("cpu.safetensors", "velocity", shape), count, 1e-4);
     assert_needs_card(on_card);

@@ -152,10 +152,12 @@ START_TEST(wide_data_with_few_rows_is_about_as_good_as_persistence) {
     const Trained trained = train(&split, quick_settings(1));
     const Model *model = &trained.file.model;
     ck_assert_int_eq(model->linear.diagonal, _i);
-    double error_of_persistence = 0; // its steps have unit variance
-    for (size_t i = 0; i < columns; i++)
-        error_of_persistence += pow(trained.file.targets[i].deviation, -2) / (double)columns;
-    ck_assert_double_lt(score_on(&trained, &split.test, 10).relative, 3 * error_of_persistence);
+    Trained naive = trained;
+    assert_ok(model_create_persistence(&naive.file.model, &arena, &model->schema,
+                                       model->output_scaling, &error));
+    // Persistence is the best there is for a random walk; estimating each drift costs under 1 %.
+    ck_assert_double_lt(score_on(&trained, &split.test, 10).relative,
+                        1.05 * score_on(&naive, &split.test, 10).relative);
 }
 END_TEST
 
