@@ -134,6 +134,31 @@ START_TEST(the_self_test_notices_a_wrong_weight) {
 }
 END_TEST
 
+// T moves a millionth a row from 300, where floats lie 3e-5 apart.
+START_TEST(a_column_far_from_zero_moves_in_single_precision_or_is_refused) {
+    enum { COUNT = 500 };
+    const float *heat = random_floats(COUNT, 1);
+    double rows[COUNT][2] = {{300}};
+    for (size_t t = 0; t + 1 < COUNT; t++) {
+        rows[t][1] = heat[t];
+        rows[t + 1][0] = rows[t][0] + 1e-6 * heat[t];
+    }
+    write_csv("d.csv", "T,u", 15, rows[0], COUNT);
+    eddy_ok("train d.csv -o model --controls u --linear 1 --hidden 4 --epochs 1");
+    eddy_fails("export model -o m.onnx", 1, "export it as C, or subtract");
+    eddy_ok("export model -o m.c");
+    scratch_text("app.c", "#include \"m.h\"\nstatic char memory[M_STREAM_SIZE];\n"
+                          "int main(void) {\n"
+                          "    m_stream *stream = m_start(memory, sizeof memory);\n"
+                          "    float row[] = {300, 1};\n"
+                          "    for (int t = 0; t < 100; t++) m_stream_step(stream, row, row);\n"
+                          "    for (int t = 0; t < 100; t++) m_stream_advance(stream);\n"
+                          "    m_stream_targets(stream, 0, row);\n"
+                          "    return !(row[0] > 300.00015F && row[0] < 300.00025F);\n}\n");
+    shell(CC "-DM_SINGLE -ffast-math app.c m.c -lm && ./a.out");
+}
+END_TEST
+
 START_TEST(wrong_calls_write_nothing) {
     write_series_model(NULL);
     shell("cp model in.c && cp model also.h");
@@ -152,5 +177,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, an_exported_series_model_gives_what_predict_gives);
     tcase_add_loop_test(tests, an_exported_particle_model_gives_what_forecast_gives, 0, 2);
     tcase_add_test(tests, the_self_test_notices_a_wrong_weight);
+    tcase_add_test(tests, a_column_far_from_zero_moves_in_single_precision_or_is_refused);
     tcase_add_test(tests, wrong_calls_write_nothing);
 }

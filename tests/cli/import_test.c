@@ -96,9 +96,7 @@ START_TEST(the_layers_and_the_mode_are_reported) {
 END_TEST
 
 static void assert_refused(const char *arguments, int status, const char *words) {
-    const Outcome outcome = eddy(arena_printf(&arena, "import -o no.safetensors %s", arguments));
-    assert_contains(outcome.err, words);
-    ck_assert_int_eq(outcome.status, status);
+    eddy_fails(arena_printf(&arena, "import -o no.safetensors %s", arguments), status, words);
     ck_assert_int_ne(access(scratch_path("no.safetensors"), F_OK), 0);
 }
 
@@ -110,6 +108,9 @@ START_TEST(what_eddy_does_not_run_is_refused_by_name) {
         {"in/peepholes.onnx", "peepholes"},
         {"in/unused-tensor.onnx", "\"spare\" is used by no node"},
         {"in/unused-node.onnx", "\"spare\" (Tanh): no output"},
+        {"in/two-heads.onnx", "its output \"111\" is neither"},
+        {"in/scaled-twice.onnx", "its output \"181\" is neither"},
+        {"in/cast-like.onnx", "(CastLike): it rounds to integers"},
         {"in/odd-step.onnx", "no part of a dense, Elman"},
         {"in/bidir.safetensors", "_reverse\" is of a bidirectional layer"},
         {"in/proj.safetensors", "\"r.weight_hr_l0\" is of a projection"},
@@ -164,6 +165,62 @@ START_TEST(a_guess_that_could_be_wrong_is_asked_for) {
 }
 END_TEST
 
+// The graph scales its outputs by 0.5 and 3, cast to bool.
+START_TEST(a_constant_cast_to_bool_is_one) {
+    link_golden("torch");
+    eddy_ok("import in/cast-bool.onnx -o m.safetensors");
+    assert_close("scaling", tensor_in("m.safetensors", "output.scaling", "[2, 2]"),
+                 (const float[]){0, 1, 0, 1}, 4, 0);
+}
+END_TEST
+
+static void save_expected(const char *name, const char *file) {
+    const Tensor tensor = expected(name);
+    assert_ok(safetensors_save(scratch_path(file), &(Safetensors){&tensor, 1}, &error));
+}
+
+START_TEST(an_example_settles_the_formula_and_proves_the_import) {
+    static const char *const cases[][3] = {{"relu", "relu.safetensors", "elman-relu(x)"},
+                                           {"resid1", "resid1.safetensors", " + x[0:1]"},
+                                           {"last", "last.script.onnx", "y = dense("}};
+    link_golden("torch");
+    save_expected("x", "in.safetensors");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        save_expected(cases[i][0], "out.safetensors");
+        assert_contains(eddy_ok(arena_printf(&arena,
+                                             "import in/%s --example in.safetensors "
+                                             "out.safetensors -o m.safetensors",
+                                             cases[i][1])),
+                        cases[i][2]);
+        assert_gives_pytorchs_output(cases[i][0], 1e-5);
+    }
+    save_expected("gru", "out.safetensors");
+    assert_refused("in/lstm.script.onnx --example in.safetensors out.safetensors", 1, "is off by");
+    assert_refused("in/lstm.script.onnx --example in.safetensors", 2, "needs two values");
+}
+END_TEST
+
+START_TEST(a_model_without_names_is_told_its_columns_and_keeps_them) {
+    scratch_text("net.json",
+                 "{\"r.weight_ih\": [[0.1]], \"r.weight_hh\": [[0]], \"fc.weight\": [[1]]}");
+    eddy_ok("import net.json -o m --no-feedback");
+    const float *x = random_floats(400, 1);
+    double rows[400][2];
+    for (size_t t = 0; t < COUNT_OF(rows); t++) {
+        rows[t][0] = x[t];
+        rows[t][1] = 3 * tanh(0.2 * x[t]);
+    }
+    write_csv("d.csv", "x,y", 9, rows[0], COUNT_OF(rows));
+    eddy_fails("train d.csv --init m -o n", 2, "give --controls");
+    eddy_fails("eval m d.csv", 2, "give --controls");
+    eddy_ok("train d.csv --init m -o n --controls 0 --targets 1 --max-steps 1000 --threads 1");
+    scratch_text("one.csv", "y,x\n0,1\n");
+    eddy_ok("predict n one.csv -o y.safetensors");
+    // The inverse map would give 1.73.
+    ck_assert_float_eq_tol(*tensor_in("y.safetensors", NULL, "[1, 1]"), 3 * tanhf(0.2F), 0.05F);
+}
+END_TEST
+
 START_TEST(an_imported_model_is_tuned_with_its_own_scaling) {
     link_golden("torch");
     char *text = arena_printf(&arena, "time,c,b,a\n");
@@ -198,6 +255,26 @@ START_TEST(files_of_format_1_keep_their_meaning) {
     assert_close(wanted, tensor_in("y.safetensors", KEPT[_i].tensor, KEPT[_i].shape),
                  tensor_in(wanted, KEPT[_i].tensor, KEPT[_i].shape), KEPT[_i].count,
                  _i ? 1e-5 : 1e-7);
+}
+END_TEST
+
+START_TEST(a_model_of_format_1_knows_its_rows_and_needs_those_of_its_linear_path) {
+    link_golden("format1");
+    const json_t *info = eddy_json("info in/series.model.safetensors");
+    ck_assert_double_eq(json_at(info, "warmup"), json_at(info, "linear_rows"));
+    const json_t *report = eddy_json("eval in/series.model.safetensors in/series.csv");
+    ck_assert_double_eq(json_at(report, "scored_rows"), 6);
+}
+END_TEST
+
+START_TEST(a_model_of_format_2_keeps_its_meaning) {
+    link_golden("format2");
+    eddy_ok("predict in/waves.model.safetensors in/rounded.csv -o y.safetensors");
+    assert_close("outputs", tensor_in("y.safetensors", NULL, "[200, 2]"),
+                 tensor_in("in/waves.expected.safetensors", NULL, "[200, 2]"), 400, 1e-5);
+    ck_assert_double_eq(json_at(eddy_json("info in/waves.model.safetensors"), "warmup"), 3);
+    const json_t *report = eddy_json("eval in/waves.model.safetensors in/rounded.csv");
+    ck_assert_double_eq(json_at(report, "scored_rows"), 20);
 }
 END_TEST
 
@@ -253,8 +330,13 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, what_eddy_does_not_run_is_refused_by_name);
     tcase_add_test(tests, weights_outside_the_models_folder_are_not_read);
     tcase_add_test(tests, a_guess_that_could_be_wrong_is_asked_for);
+    tcase_add_test(tests, a_constant_cast_to_bool_is_one);
+    tcase_add_test(tests, an_example_settles_the_formula_and_proves_the_import);
+    tcase_add_test(tests, a_model_without_names_is_told_its_columns_and_keeps_them);
     tcase_add_test(tests, an_imported_model_is_tuned_with_its_own_scaling);
     tcase_add_loop_test(tests, files_of_format_1_keep_their_meaning, 0, COUNT_OF(KEPT));
+    tcase_add_test(tests, a_model_of_format_1_knows_its_rows_and_needs_those_of_its_linear_path);
+    tcase_add_test(tests, a_model_of_format_2_keeps_its_meaning);
     tcase_add_test(tests, a_checkpoint_of_format_1_is_resumed);
     tcase_add_test(tests, a_newer_format_is_refused);
     tcase_add_loop_test(tests, export_and_import_change_no_output, 0, 2);

@@ -1,8 +1,10 @@
-// Under mpirun. Where eddy was built without Open MPI, only the refusal is tested.
+// Under mpirun. Where eddy was built without Open MPI, only what needs no ranks is tested.
 #include "base/sizes.h"
 #include "tests/cli/shell.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -21,13 +23,16 @@ static bool has_mpi(void) {
 }
 
 // On this machine alone. Open MPI does not free all that it allocates.
+static const char *mpirun(int count) {
+    return arena_printf(
+        &arena,
+        "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl "
+        "self,vader --mca mpi_yield_when_idle 1 -x ASAN_OPTIONS=detect_leaks=0 -n %d",
+        count);
+}
+
 static pid_t start_ranks(int count, const char *arguments) {
-    return start_eddy(arena_printf(&arena,
-                                   "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca "
-                                   "btl self,vader --mca mpi_yield_when_idle 1 "
-                                   "-x ASAN_OPTIONS=detect_leaks=0 -n %d",
-                                   count),
-                      arguments);
+    return start_eddy(mpirun(count), arguments);
 }
 
 static const char *ranks_ok(int count, const char *arguments) {
@@ -102,6 +107,48 @@ START_TEST(compare_shares_out_the_same_trainings) {
 }
 END_TEST
 
+// Each rank works in a folder of its own, and so never sees another's files.
+START_TEST(compare_does_not_rely_on_seeing_another_ranks_files) {
+    simulate();
+    scratch_text("apart.sh",
+                 "mkdir $OMPI_COMM_WORLD_RANK && cd $OMPI_COMM_WORLD_RANK && exec \"$@\"");
+    const Outcome outcome = wait_for_eddy(start_eddy(
+        arena_printf(&arena, "%s sh apart.sh", mpirun(2)),
+        "compare ../one.safetensors --hidden 8 --epochs 1 --seeds 1 --threads 1 -o out"));
+    ck_assert_msg(outcome.status == 0, "%.1500s", outcome.err);
+    ck_assert_uint_eq(occurrences(read_whole_file(scratch_path("0/out/compare.csv"), NULL), "\n"),
+                      7);
+}
+END_TEST
+
+START_TEST(the_default_binding_of_mpirun_is_undone) {
+    scratch_text("d.csv", "y\n1\n3\n2\n5\n4\n1\n2\n6\n3\n2\n4\n1\n");
+    const pid_t child = start_eddy(
+        arena_printf(&arena, "env OMPI_MCA_orte_bound_at_launch=1 taskset -c %d", sched_getcpu()),
+        "train d.csv -o m --epochs 1000000 --patience 1000000 "
+        "--checkpoint-every 0");
+    wait_for_file("m.checkpoint");
+    cpu_set_t own, its;
+    ck_assert(!sched_getaffinity(0, sizeof own, &own) &&
+              !sched_getaffinity(child, sizeof its, &its));
+    kill(child, SIGKILL);
+    wait_for_eddy(child);
+    ck_assert_int_ge(CPU_COUNT(&its), CPU_COUNT(&own));
+}
+END_TEST
+
+START_TEST(tasks_of_other_launchers_are_refused) {
+    const char *const launchers[] = {"env SLURM_STEP_NUM_TASKS=2", "env PMI_SIZE=2 PMI_RANK=0"};
+    const char *command = arena_printf(&arena, "%s one.safetensors", SIMULATE);
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        assert_contains(wait_for_eddy(start_eddy(launchers[i], command)).err, "Open MPI's mpirun");
+    ck_assert(!exists("one.safetensors"));
+    ck_assert_int_eq(wait_for_eddy(start_eddy("env PMI_SIZE=2 EDDY_ALONE=1", command)).status, 0);
+    ck_assert_int_eq(wait_for_eddy(start_eddy("env SLURM_NTASKS=2 SLURM_PROCID=0", command)).status,
+                     0);
+}
+END_TEST
+
 START_TEST(a_fault_that_all_ranks_meet_is_told_once) {
     const Outcome outcome = wait_for_eddy(start_ranks(2, "train absent.csv -o m.safetensors"));
     ck_assert_int_eq(outcome.status, 1);
@@ -118,7 +165,10 @@ START_TEST(ranks_without_the_library_are_refused) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_default_binding_of_mpirun_is_undone);
+    tcase_add_test(tests, tasks_of_other_launchers_are_refused);
     if (!has_mpi()) {
+        puts("  SKIP  the tests under mpirun: eddy was built without Open MPI");
         tcase_add_test(tests, ranks_without_the_library_are_refused);
         return;
     }
@@ -126,5 +176,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, training_agrees_to_rounding, 0, (int)COUNT_OF(RECIPES));
     tcase_add_test(tests, a_rank_that_dies_ends_the_job_which_can_be_resumed);
     tcase_add_test(tests, compare_shares_out_the_same_trainings);
+    tcase_add_test(tests, compare_does_not_rely_on_seeing_another_ranks_files);
     tcase_add_test(tests, a_fault_that_all_ranks_meet_is_told_once);
 }

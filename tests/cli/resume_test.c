@@ -137,7 +137,25 @@ START_TEST(too_little_room_is_found_before_training) {
 }
 END_TEST
 
+START_TEST(time_spent_stopped_does_not_count) {
+    make_data(0);
+    const double started = clock_seconds();
+    const pid_t child =
+        start_eddy("", "train wave.csv -o m.safetensors --linear 1 --threads 1 --json "
+                       "--epochs 1000000 --patience 1000000 --time-limit 1 "
+                       "--checkpoint-every 0.05");
+    wait_for_file("m.safetensors.checkpoint");
+    kill(child, SIGSTOP);
+    sleep(2);
+    kill(child, SIGCONT);
+    json_t *report = json_loads(wait_for_eddy(child).out, 0, NULL);
+    ck_assert_double_lt(json_at(report, "seconds"), clock_seconds() - started - 1.9);
+    json_decref(report);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, time_spent_stopped_does_not_count);
     tcase_add_loop_test(tests, a_training_killed_again_and_again_ends_with_the_same_bits, 0,
                         (int)COUNT_OF(RECIPES));
     tcase_add_loop_test(tests, an_interruption_keeps_the_work_and_an_older_model, 0, 2);

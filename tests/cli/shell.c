@@ -44,6 +44,25 @@ Outcome eddy(const char *arguments) {
     return outcome;
 }
 
+void eddy_fails(const char *arguments, int status, const char *words) {
+    const Outcome outcome = eddy(arguments);
+    assert_contains(outcome.err, words);
+    ck_assert_int_eq(outcome.status, status);
+}
+
+void write_csv(const char *file, const char *header, int digits, const double *values,
+               size_t rows) {
+    size_t columns = 1;
+    for (const char *c = header; *c; c++)
+        columns += *c == ',';
+    FILE *out = fopen(scratch_path(file), "w");
+    ck_assert_ptr_nonnull(out);
+    fprintf(out, "%s\n", header);
+    for (size_t i = 0; i < rows * columns; i++)
+        fprintf(out, "%.*g%c", digits, values[i], (i + 1) % columns ? ',' : '\n');
+    fclose(out);
+}
+
 bool exists(const char *file) {
     return access(scratch_path(file), F_OK) == 0;
 }

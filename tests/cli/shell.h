@@ -20,6 +20,12 @@ Outcome eddy(const char *arguments);
 pid_t start_eddy(const char *launcher, const char *arguments);
 Outcome wait_for_eddy(pid_t child);
 
+// Fails the test unless the command ends with this status, and says these words on standard error.
+void eddy_fails(const char *arguments, int status, const char *words);
+
+// Writes a CSV file from [rows, columns] values, with so many significant digits.
+void write_csv(const char *file, const char *header, int digits, const double *values, size_t rows);
+
 bool exists(const char *file);
 void wait_for_file(const char *file);
 

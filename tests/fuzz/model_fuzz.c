@@ -1,5 +1,5 @@
 // Model files, and the safetensors parser under them.
-// Seeds: tests/golden/format1/*.model.safetensors tests/golden/elman.safetensors
+// Seeds: tests/golden/format*/*.model.safetensors tests/golden/elman.safetensors
 #include "data/model_file.h"
 #include "tests/fuzz/harness.h"
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // The Makefile has the linker send these calls here.
 static size_t allocations;
@@ -163,6 +164,21 @@ START_TEST(threads_share_one_model) {
 }
 END_TEST
 
+START_TEST(a_stream_has_its_own_threads_which_end_with_it) {
+    const eddy_model model = particle_model();
+    eddy_stream_options options = eddy_default_stream_options();
+    options.runs = 100;
+    options.threads = 2;
+    const size_t before = threads_running();
+    eddy_stream *stream = eddy_stream_create(&model, options, NULL);
+    ck_assert_uint_eq(threads_running(), before + 1);
+    ck_assert_uint_eq(eddy_stream_advance(stream), 0);
+    eddy_stream_free(stream);
+    while (threads_running() > before) // the kernel may list it a little longer
+        usleep(100);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_stream_in_the_callers_memory_never_allocates_or_starts_a_thread, 0,
                         3);
@@ -170,4 +186,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, a_restored_run_goes_on_as_the_saved_one_in_another_stream, 0, 2);
     tcase_add_test(tests, groups_come_and_go_and_are_read_between_steps);
     tcase_add_test(tests, threads_share_one_model);
+    tcase_add_test(tests, a_stream_has_its_own_threads_which_end_with_it);
 }

@@ -168,7 +168,19 @@ START_TEST(a_carried_state_continues_the_sequence) {
 }
 END_TEST
 
+START_TEST(a_tapes_memory_is_linear_in_the_columns) {
+    enum { COLUMNS = 40000, WIDTH = 32 };
+    const LayerPlan plans[] = {{cell_named("lstm"), WIDTH}, {cell_named("identity"), COLUMNS}};
+    Network network;
+    assert_ok(network_plan(&network, &arena, COLUMNS, plans, COUNT_OF(plans), &error));
+    Tape tape = {&network, kernels_for(isa_best()), .steps = 1, .sequences = 1};
+    assert_ok(tape_prepare(&tape, &arena, 2, &error));
+    ck_assert_uint_lt(tape.transposed_size, 3 * (size_t)COLUMNS * WIDTH);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_tapes_memory_is_linear_in_the_columns);
     add_test_for_each_isa(tests, outputs_and_gradients_match_the_reference_with_dropout);
     tcase_add_test(tests, a_team_gives_the_same_bits_as_one_thread);
     tcase_add_test(tests, padding_gets_no_gradient);

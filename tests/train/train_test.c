@@ -178,7 +178,20 @@ START_TEST(a_constant_column_and_a_window_longer_than_the_data) {
 }
 END_TEST
 
+START_TEST(a_default_simulation_is_bounded_by_arithmetic_and_not_by_the_clock) {
+    const Split split = usual_split(series_open(random_floats(50000, 1), 1, 50000, 1, NO_ROLES));
+    TrainSettings settings = settings_open(isa_best());
+    settings.unroll = 30;
+    settings.hidden = 2048;
+    assert_ok(settings_complete(&settings, &split, &error));
+    ck_assert_double_nan(settings.time_limit);
+    ck_assert_uint_eq(settings.max_steps,
+                      102); // 7e12 over 4 passes of 17 million weights on 1024 rows
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_default_simulation_is_bounded_by_arithmetic_and_not_by_the_clock);
     tcase_add_test(tests, drifting_random_walks_are_predicted_by_their_changes);
     tcase_add_test(tests, least_squares_finds_known_coefficients_and_the_noise);
     tcase_add_loop_test(tests, each_cell_learns_chaos_and_holds_up_far_beyond_its_sequences, 0, 3);
