@@ -11,10 +11,9 @@ run() {
     "$eddy" "$@"
 }
 
-run simulate cumulus -o "$folder/clouds.safetensors" --runs 400 --steps 300
+run simulate cumulus -o "$folder/clouds.safetensors" --set max_spheres=60
 run simulate cumulus -o "$folder/unseen.safetensors" --runs 40 --steps 190 --seed 1
-run train "$folder/clouds.safetensors" -o "$folder/model.safetensors" --time-limit 140 --epochs 36 \
-    --plot "$folder/learning.png"
+run train "$folder/clouds.safetensors" -o "$folder/model.safetensors" --epochs 20 --plot "$folder/learning.png"
 run eval "$folder/model.safetensors" "$folder/unseen.safetensors" --warmup 10 \
     --plot "$folder/errors.png"
 run forecast "$folder/model.safetensors" "$folder/unseen.safetensors" --warmup 10 --steps 180 \

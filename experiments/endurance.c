@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CLOUDS = 10, MOST_SPHERES = 60, STEPS = 50000, SOLVER_STEPS = 2000, SEED = 7 };
+enum { CLOUDS = 10, MOST_SPHERES = 60, STEPS = 50000, SEED = 7 };
 static const size_t SPHERE_COUNTS[] = {5, 10, 20, 35, 45, MOST_SPHERES};
 static const float WIND = 0.4F, WIND_TIME = 20; // the scene's
 // "Near": within this factor of the solver's radii, and this many cells of its heights.
@@ -54,7 +54,7 @@ static bool run_solver(Extremes *extremes, eddy_stream *sky, size_t spheres, Are
         const SceneRow first = simulation_row(simulation);
         eddy_group_remove(sky, cloud);
         eddy_group_add(sky, spheres, first.position, first.velocity);
-        for (size_t step = 0; step < SOLVER_STEPS; step++) {
+        for (size_t step = 0; step < STEPS; step++) {
             measure(extremes, simulation_row(simulation).position, spheres);
             if (!simulation_step(simulation, error)) return false;
         }
