@@ -70,7 +70,7 @@ void team_run(size_t threads, void (*work)(void *context, Team team), void *cont
 
 void team_meet(Team team) {
     if (team.barrier) {
-        team.barrier->wait(team.barrier);
+        team.barrier->wait(team.barrier, team.rank);
         return;
     }
 #ifdef _OPENMP

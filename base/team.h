@@ -10,7 +10,7 @@ typedef struct {
 } Team;
 
 typedef struct Barrier {
-    void (*wait)(struct Barrier *self);
+    void (*wait)(struct Barrier *self, uint32_t rank);
 } Barrier;
 
 #define TEAM_OF_ONE ((Team){0, 1})

@@ -1,6 +1,7 @@
 #include "base/thread_pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -11,12 +12,13 @@ typedef struct {
     ThreadPool *pool;
     uint32_t rank;
     pthread_t thread;
+    atomic_int core; // that it was last seen on
 } Member;
 
 // A run is one meeting to start it, those of its work, and one to end it.
 struct ThreadPool {
     Barrier barrier;
-    uint32_t size;
+    uint32_t room, size; // the members that were wanted, and those that could be started
     Member *members;
     pid_t process;                          // after a fork, the threads are gone
     void (*work)(void *context, Team team); // NULL ends the threads
@@ -36,8 +38,17 @@ static void relax(void) {
 #endif
 }
 
-static void meet(Barrier *barrier) {
+// Spinning would then keep that member from its work. It happens when other programs hold cores.
+static bool shares_core(const ThreadPool *pool, uint32_t rank) {
+    for (uint32_t other = 0; other < pool->room; other++)
+        if (other != rank && pool->members[other].core == pool->members[rank].core) return true;
+    return false;
+}
+
+static void meet(Barrier *barrier, uint32_t rank) {
     ThreadPool *pool = (ThreadPool *)barrier;
+    const int core = sched_getcpu();
+    if (pool->members[rank].core != core) pool->members[rank].core = core;
     const unsigned meeting = pool->meetings;
     if (--pool->absent == 0) {
         pool->absent = pool->size;
@@ -48,7 +59,7 @@ static void meet(Barrier *barrier) {
         pthread_cond_broadcast(&pool->all_here);
         return;
     }
-    for (int spin = 0; spin < SPINS; spin++) {
+    for (int spins = shares_core(pool, rank) ? 0 : SPINS; spins > 0; spins--) {
         if (pool->meetings != meeting) return;
         relax();
     }
@@ -62,10 +73,10 @@ static void meet(Barrier *barrier) {
 
 // Returns false once there is no more work.
 static bool take_part(ThreadPool *pool, uint32_t rank) {
-    meet(&pool->barrier);
+    meet(&pool->barrier, rank);
     if (!pool->work) return false;
     team_run_member(pool->work, pool->context, (Team){rank, pool->size, &pool->barrier});
-    meet(&pool->barrier);
+    meet(&pool->barrier, rank);
     return true;
 }
 
@@ -80,7 +91,7 @@ static void stop(void *resource) {
     ThreadPool *pool = resource;
     if (pool->process != getpid()) return;
     pool->work = NULL;
-    meet(&pool->barrier);
+    meet(&pool->barrier, 0);
     for (uint32_t rank = 1; rank < pool->size; rank++)
         pthread_join(pool->members[rank].thread, NULL);
     pthread_cond_destroy(&pool->all_here);
@@ -92,6 +103,7 @@ ThreadPool *thread_pool_create(Arena *arena, size_t threads, Error *error) {
     Member *members = ARENA_ARRAY(arena, threads, Member);
     if (!arena_check(arena, error)) return NULL;
     *pool = (ThreadPool){{meet},
+                         (uint32_t)threads,
                          1,
                          members,
                          getpid(),
@@ -106,7 +118,8 @@ ThreadPool *thread_pool_create(Arena *arena, size_t threads, Error *error) {
     pthread_sigmask(SIG_BLOCK, &blocked, &callers);
     for (; pool->size < threads; pool->size++) {
         Member *member = &members[pool->size];
-        *member = (Member){pool, pool->size};
+        member->pool = pool;
+        member->rank = pool->size;
         if (pthread_create(&member->thread, NULL, serve, member) != 0) break;
     }
     pthread_sigmask(SIG_SETMASK, &callers, NULL);

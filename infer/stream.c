@@ -77,16 +77,19 @@ eddy_status lane_accept_controls(const Lane *lane) {
                         model->schema.controls);
 }
 
-static bool is_same_float(float a, float b) {
-    const union {
-        float value;
-        uint32_t bits;
-    } first = {a}, second = {b};
-    return first.bits == second.bits;
+// A caller who feeds the outputs back has rounded them to floats. The lane then keeps the digits
+// that were lost, or else a value far from zero could never move.
+static bool is_own_output(const Lane *lane, const float *targets) {
+    for (size_t i = 0, count = lane_real_targets(lane); i < count; i++) {
+        const union {
+            float value;
+            uint32_t bits;
+        } given = {targets[i]}, own = {(float)(lane->row[i] + ORIGIN(i))};
+        if (given.bits != own.bits) return false;
+    }
+    return lane->progress.row == ROW_ESTIMATED;
 }
 
-// A caller who feeds an output back has rounded it to a float. The lane keeps the digits that were
-// lost, or else a value far from zero could never move.
 eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *targets,
                                 const float *positions) {
     Lane *lane = lane_of(stream, run);
@@ -95,10 +98,9 @@ eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *ta
     for (size_t i = 0; positions && lane->positions && i < count; i++)
         lane->positions[i] = positions[i];
     if (!targets) return 0;
-    const bool estimated = lane->progress.row == ROW_ESTIMATED;
+    if (is_own_output(lane, targets)) return lane_accept_targets(lane);
     for (size_t i = 0; i < count; i++)
-        if (!estimated || !is_same_float(targets[i], (float)(lane->row[i] + ORIGIN(i))))
-            lane->row[i] = targets[i] - ORIGIN(i);
+        lane->row[i] = targets[i] - ORIGIN(i);
     return lane_accept_targets(lane);
 }
 
