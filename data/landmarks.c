@@ -137,11 +137,10 @@ static bool add_runs(Landmarks *landmarks, Arena *arena, Arena *scratch, const R
     RowSums *sums = ARENA_ARRAY(scratch, run_count, RowSums);
     Landmark *items = ARENA_ARRAY(arena, landmarks->count + USUAL_LANDMARKS + run_count, Landmark);
     if (!sums || !items) return FAIL_NO_MEMORY(error);
-    FilePrecision precision = {0};
+    FileResolution file = {0};
     size_t rows = 0, count = 0;
     for (size_t run = 0; run < run_count; rows += sums[run++].count)
-        if (!row_sums_read(&sums[run], scratch, landmarks, runs[run], &precision, error))
-            return false;
+        if (!row_sums_read(&sums[run], scratch, landmarks, runs[run], &file, error)) return false;
     for (size_t i = 0; i < landmarks->count; i++)
         items[i] = landmarks->items[i];
     Landmark *added = items + landmarks->count;
@@ -253,14 +252,14 @@ bool landmarks_find(const Landmarks *landmarks, const Dataset *data, bool *const
                     Error *error) {
     Arena arena = {0};
     Index index;
-    FilePrecision precision = {0};
+    FileResolution file = {0};
     bool read = index_create(&index, &arena, landmarks->items, landmarks->count, error);
     for (size_t run = 0; read && landmarks->count && run < data->run_count; run++) {
         if (!flags[run]) continue;
         Arena scratch = {0};
         RowSums rows;
         const RunStart whole = {data, run, data->runs[run].rows};
-        read = row_sums_read(&rows, &scratch, landmarks, whole, &precision, error);
+        read = row_sums_read(&rows, &scratch, landmarks, whole, &file, error);
         if (read) find_in_run(landmarks, &index, &rows, whole.rows, flags[run]);
         arena_free(&scratch);
     }

@@ -1,5 +1,6 @@
 #include "data/row_sums.h"
 
+#include "base/random.h"
 #include "data/number.h"
 
 #include <float.h>
@@ -39,26 +40,31 @@ static double value_in(const Landmarks *landmarks, size_t i, const Schema *schem
     return index < schema_outputs(schema) ? row[index] : 0;
 }
 
-// From rows spread over this run, and the next ones of its file if it is short.
-static void sample_precision(FilePrecision *precision, const Landmarks *landmarks,
-                             const Dataset *data, size_t run, double *row) {
-    *precision = (FilePrecision){data->runs[run].path};
-    for (size_t sampled = 0;
-         sampled < SAMPLED_ROWS && run < data->run_count && data->runs[run].path == precision->path;
-         run++) {
-        const size_t rows = dataset_original_rows(data, run), count = size_min(rows, SAMPLED_ROWS);
-        for (size_t sample = 0; sample < count; sample++, sampled++) {
-            dataset_read_original(data, run, sample * rows / count, row);
-            for (size_t i = 0; i < landmarks->value_count; i++) {
-                const double value = value_in(landmarks, i, &data->schema, row);
-                int *digits = &precision->values[i].digits, *bits = &precision->values[i].bits;
-                if (!isnormal(value)) continue;
-                while (*digits < DBL_DIG && (!*digits || !has_digits(value, *digits)))
-                    ++*digits;
-                if (significant_bits(value) > *bits) *bits = significant_bits(value);
-                precision->values[i].largest = fmax(precision->values[i].largest, fabs(value));
-            }
-        }
+static void allow_for(Resolution *resolution, double value) {
+    if (!isnormal(value)) return;
+    while (resolution->digits < DBL_DIG &&
+           (!resolution->digits || !has_digits(value, resolution->digits)))
+        resolution->digits++;
+    if (significant_bits(value) > resolution->bits) resolution->bits = significant_bits(value);
+    resolution->largest = fmax(resolution->largest, fabs(value));
+}
+
+// From rows all over the file that holds this run.
+static void sample_file(FileResolution *file, const Landmarks *landmarks, const Dataset *data,
+                        size_t run, double *row) {
+    *file = (FileResolution){data->runs[run].path};
+    Range runs = {run, run};
+    while (runs.begin > 0 && data->runs[runs.begin - 1].path == file->path)
+        runs.begin--;
+    while (runs.end < data->run_count && data->runs[runs.end].path == file->path)
+        runs.end++;
+    const RandomKey key = random_key(0, RANDOM_SAMPLE, 0, 0);
+    for (size_t sample = 0; sample < SAMPLED_ROWS; sample++) {
+        const size_t own = runs.begin + sample * range_size(runs) / SAMPLED_ROWS;
+        dataset_read_original(data, own,
+                              random_below(key, sample, dataset_original_rows(data, own)), row);
+        for (size_t i = 0; i < landmarks->value_count; i++)
+            allow_for(&file->values[i], value_in(landmarks, i, &data->schema, row));
     }
 }
 
@@ -69,16 +75,17 @@ static uint32_t to_distance(double deviations) {
 // A column whose last digit is a large part of its deviation holds counts or states, which are
 // exact.
 static void estimate_rounding(RowSums *sums, const Landmarks *landmarks,
-                              const FilePrecision *precision, const double *largest) {
+                              const FileResolution *file) {
     const double coarsest = 0.125, finest_float = 1e-4; // in deviations
     double squares = 0, noise = 1e-8;
     for (size_t i = 0; i < landmarks->value_count; i++) {
-        const double size = fmax(largest[i], precision->values[i].largest);
+        const Resolution *own = &file->values[i];
         const double deviation = landmarks->values[i].deviation,
                      weight = value_weight(landmarks, i);
-        if (!isnormal(size) || !precision->values[i].digits) continue;
-        const double unit = fmax(pow(10, floor(log10(size)) + 1 - precision->values[i].digits),
-                                 ldexp(1, ilogb(size) + 1 - precision->values[i].bits));
+        const double size = own->largest;
+        if (size == 0) continue;
+        const double unit = fmax(pow(10, floor(log10(size)) + 1 - own->digits),
+                                 ldexp(1, ilogb(size) + 1 - own->bits));
         if (unit < coarsest * deviation) squares += pow(unit * weight, 2);
         if (FLT_EPSILON * size < finest_float * deviation) noise += FLT_EPSILON * size * weight;
     }
@@ -88,7 +95,7 @@ static void estimate_rounding(RowSums *sums, const Landmarks *landmarks,
 }
 
 bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunStart run,
-                   FilePrecision *precision, Error *error) {
+                   FileResolution *file, Error *error) {
     const Dataset *data = run.data;
     const size_t all = dataset_original_rows(data, run.run);
     const bool resampled = dataset_is_resampled(data, run.run);
@@ -96,8 +103,7 @@ bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunS
                       .places = resampled ? ARENA_ARRAY(arena, all, double) : NULL};
     double *row = ARENA_ARRAY(arena, schema_row_size(&data->schema), double);
     if (!arena_check(arena, error)) return false;
-    if (precision->path != data->runs[run.run].path)
-        sample_precision(precision, landmarks, data, run.run, row);
+    if (file->path != data->runs[run.run].path) sample_file(file, landmarks, data, run.run, row);
     double weights[MOST_SUMMED_VALUES], largest[MOST_SUMMED_VALUES] = {0};
     for (size_t i = 0; i < landmarks->value_count; i++)
         weights[i] = value_weight(landmarks, i);
@@ -111,7 +117,9 @@ bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunS
             if (fabs(value) > largest[i]) largest[i] = fabs(value);
         }
     }
-    estimate_rounding(sums, landmarks, precision, largest);
+    for (size_t i = 0; i < landmarks->value_count; i++)
+        if (largest[i] > file->values[i].largest) allow_for(&file->values[i], largest[i]);
+    estimate_rounding(sums, landmarks, file);
     return true;
 }
 

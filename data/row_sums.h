@@ -6,14 +6,17 @@
 
 enum { STRETCH_ROWS = 12 };
 
-// What is known of how finely a file is written. Starts zeroed, and serves run after run.
+// How finely a column is written.
+typedef struct {
+    int digits, bits; // significant ones
+    double largest;
+} Resolution;
+
+// What is known of a file so far. Starts zeroed, and serves run after run.
 typedef struct {
     const char *path;
-    struct {
-        int digits, bits; // significant ones
-        double largest;
-    } values[MOST_SUMMED_VALUES];
-} FilePrecision;
+    Resolution values[MOST_SUMMED_VALUES];
+} FileResolution;
 
 typedef struct {
     size_t count;
@@ -24,7 +27,7 @@ typedef struct {
 } RowSums;
 
 bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunStart run,
-                   FilePrecision *precision, Error *error);
+                   FileResolution *file, Error *error);
 
 // The sums of the stretch from this row on, in which a row with a gap counts as 0. Returns whether
 // it has none.
