@@ -7,7 +7,7 @@ install:: all
 		$(BUILD)/$$program --manual > $(SHARE)/man/man1/$$program.1 && \
 		$(BUILD)/$$program --completion > $(SHARE)/bash-completion/completions/$$program || exit; \
 	done
-	install -D -m 644 -t $(SHARE)/doc/eddy README.md LICENSE
+	install -D -m 644 -t $(SHARE)/doc/eddy README.md CHANGELOG.md LICENSE
 	cp -r docs $(SHARE)/doc/eddy
 
 .PHONY: dist

@@ -57,11 +57,11 @@ static bool check_resolution(const Model *model, Error *error) {
         const double size = fmax(fabs(bounds.low), fabs(bounds.high));
         const bool has_offset = isfinite(size) && size > 2 * (bounds.high - bounds.low);
         if (has_offset && ldexp(FLT_EPSILON, ilogb(size)) * LEAST_LEVELS_IN_A_STEP > step)
-            return FAIL(error,
-                        "the column \"%s\" changes by about %.2g a row at %.7g, which ONNX's f32 "
-                        "cannot follow; export it as C, or subtract %.7g from it and train again",
-                        model->schema.names ? model->schema.names[i] : "?", step, size,
-                        model->input_scaling[i].offset);
+            return FAIL(
+                error,
+                "the column \"%s\" changes so little beside its size that it would freeze in "
+                "ONNX's f32; export it as C, or subtract %.7g from it and train again",
+                model->schema.names ? model->schema.names[i] : "?", model->input_scaling[i].offset);
     }
     return true;
 }

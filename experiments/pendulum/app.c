@@ -12,7 +12,7 @@ int main(void) {
     for (int row = 1; row <= 50; row++) {
         const float torque = row <= 20 ? 0 : 2;
         pendulum_stream_control(stream, 0, &torque);
-        if (pendulum_stream_advance(stream) & PENDULUM_NOT_FINITE) return 1;
+        if (pendulum_stream_advance(stream) != 0) return 1;
         pendulum_stream_targets(stream, 0, state);
         printf("%.1f s: angle %.3f\n", row * 0.1, state[0]);
     }
