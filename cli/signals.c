@@ -9,11 +9,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 typedef struct {
-    char *path; // NULL ends a list
+    const char *path; // NULL ends a list
+    const char *message;
     struct stat status;
 } WatchedFile;
 
@@ -24,15 +24,12 @@ static atomic_uint continuations;
 static void report_lost_input(int number) {
     (void)number;
     static atomic_flag reported = ATOMIC_FLAG_INIT;
-    static char start[] = "eddy: ", unknown[] = "an input", end[] = REWRITTEN_MESSAGE "\n";
     while (atomic_flag_test_and_set(&reported))
         pause();
     const WatchedFile *file = watched;
     while (file->path && !file_was_rewritten(file->path, &file->status))
         file++;
-    char *name = file->path ? file->path : unknown;
-    const struct iovec line[] = {{start, strlen(start)}, {name, strlen(name)}, {end, strlen(end)}};
-    (void)!writev(STDERR_FILENO, line, COUNT_OF(line));
+    (void)!write(STDERR_FILENO, file->message, strlen(file->message));
     _exit(EXIT_FAILURE);
 }
 
@@ -45,13 +42,16 @@ bool signals_install(const Options *options, Arena *arena, Error *error) {
     const TextList inputs = options->inputs;
     WatchedFile *file = ARENA_ARRAY(arena, inputs.count + 1, WatchedFile);
     watched = file;
-    for (size_t i = 0; file && i < inputs.count; i++)
-        if (stat(inputs.items[i], &file->status) == 0)
-            file++->path = arena_printf(arena, "%s", inputs.items[i]);
+    for (size_t i = 0; file && i <= inputs.count; i++) {
+        file->path = i < inputs.count ? inputs.items[i] : NULL;
+        file->message = arena_printf(arena, "eddy: %s" REWRITTEN_MESSAGE "\n",
+                                     file->path ? file->path : "an input");
+        if (file->path && stat(file->path, &file->status) == 0) file++;
+    }
     if (!arena_check(arena, error)) return false;
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGBUS, report_lost_input);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = report_lost_input}, NULL);
     signal(SIGCONT, count_continuation);
     return true;
 }

@@ -358,7 +358,8 @@ bool sheet_lay_out(Sheet *sheet, Arena *arena, Arena *scratch, const TableReques
         sources[run].first = first * width;
         sources[run].stamps = grid.stamps;
     }
-    if (table->resampled && !keep_originals(&line, sources, arena, error)) return false;
+    if (line.times && table->resampled && !keep_originals(&line, sources, arena, error))
+        return false;
     if (!in_place) buffer_free(sheet->storage);
     return true;
 }

@@ -122,7 +122,7 @@ static void advance_share(void *context, Team team) {
     const Job *job = context;
     const FlameParticles particles = job->flame->particles;
     const FlameKernels *kernels = ISA_PICK(FlameKernels, flame_kernels, job->flame->isa);
-    for (size_t i = team.rank * PIECE; i < particles.stride; i += team.size * PIECE)
+    for (size_t i = (size_t)team.rank * PIECE; i < particles.stride; i += (size_t)team.size * PIECE)
         kernels->advance(&job->step, particles, (Range){i, size_min(i + PIECE, particles.stride)});
 }
 

@@ -90,7 +90,7 @@ ConstMatrix stack_step(const Stack *stack, const Kernels *kernels, Team team, Sc
         }
         const Layer *layer = &network->layers[l];
         const LayerState *state = &stack->states[l];
-        const bool by_rows = rows >= team.size * ROWS_FOR_A_THREAD;
+        const bool by_rows = rows >= (size_t)team.size * ROWS_FOR_A_THREAD;
         const Range own = team_share(by_rows ? team : TEAM_OF_ONE, rows);
         const size_t stride = state->stride, after = own.begin + shift;
         const LayerStep step = {

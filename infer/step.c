@@ -18,17 +18,17 @@ static void disperse(const eddy_stream *stream, const Lane *lane) {
 }
 
 static void move_particles(const Schema *schema, const Lane *lane) {
-    real *remainders = lane->positions + 2 * schema_outputs(schema);
     for (size_t i = 0, count = lane_real_targets(lane); i < count; i++) {
         const real step = (real)schema->dt * lane->shown[i];
         if (!KEEPS_REMAINDERS) {
             lane->positions[i] += step;
             continue;
         }
+        real *remainder = lane->positions + 2 * schema_outputs(schema) + i;
         // Kahan's sum. `volatile` keeps fast-math from cancelling it out.
-        const volatile real wanted = step + remainders[i], moved = lane->positions[i] + wanted;
+        const volatile real wanted = step + *remainder, moved = lane->positions[i] + wanted;
         const volatile real gained = moved - lane->positions[i];
-        remainders[i] = is_finite(gained) ? wanted - gained : 0;
+        *remainder = is_finite(gained) ? wanted - gained : 0;
         lane->positions[i] = moved;
     }
 }
@@ -148,7 +148,8 @@ static void advance(void *context, Team team) {
         return;
     }
     const size_t runs = stream->runs;
-    const bool shared = runs < team.size && schema->particles >= team.size * PARTICLES_FOR_A_THREAD;
+    const bool shared =
+        runs < team.size && schema->particles >= (size_t)team.size * PARTICLES_FOR_A_THREAD;
     for (size_t run = shared ? 0 : team.rank; run < runs; run += shared ? 1 : team.size)
         advance_group(stream, run, &stream->workers[team.rank], shared ? team : TEAM_OF_ONE);
 }

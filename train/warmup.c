@@ -19,15 +19,34 @@ static bool is_about_as_good(const Exam *exam, const Scores *shorter, const Scor
     return !shorter->diverged;
 }
 
-// `exam->forecast_count` is 0 if the part has too little room.
-static bool score_from(size_t known_rows, Exam *exam, Scores *scores, Arena *arena,
-                       const eddy_model *model, const Part *part, size_t threads, Error *error) {
-    ExamOptions options = exam->options;
-    options.forecast_context = known_rows;
-    if (!exam_create(exam, arena, part, exam->statistics, options, error)) return false;
+static bool create_exam(Exam *exam, Arena *arena, const Part *part, const Exam *like,
+                        size_t full_rows, size_t known_rows, Error *error) {
+    const ExamOptions options = {.warmup = full_rows,
+                                 .horizon = size_clamp(part_longest(part) / 4, 1, HORIZON),
+                                 .forecast_context = known_rows,
+                                 .most_forecasts = MOST_FORECASTS,
+                                 .ranks = like->options.ranks,
+                                 .one_row_model = like->options.one_row_model};
+    if (!exam_create(exam, arena, part, like->statistics, options, error)) return false;
     exam->one_step_count = 0;
-    if (exam->forecast_count < LEAST_FORECASTS) exam->forecast_count = 0;
-    return !exam->forecast_count || exam_take(scores, arena, exam, model, threads, error);
+    return true;
+}
+
+static bool lower_warmup(uint16_t *least_rows, const eddy_model *model, const Part *part,
+                         const Exam *like, size_t threads, Arena *arena, Error *error) {
+    const size_t rows = *least_rows;
+    Exam exam;
+    Scores full, shorter;
+    if (!create_exam(&exam, arena, part, like, rows, rows, error)) return false;
+    if (exam.forecast_count < LEAST_FORECASTS) return true;
+    if (!exam_take(&full, arena, &exam, model, threads, error)) return false;
+    for (; *least_rows > 1; --*least_rows) {
+        if (!create_exam(&exam, arena, part, like, rows, *least_rows - 1U, error) ||
+            !exam_take(&shorter, arena, &exam, model, threads, error))
+            return false;
+        if (!is_about_as_good(&exam, &shorter, &full)) break;
+    }
+    return true;
 }
 
 bool warmup_validate(uint16_t *least_rows, const eddy_model *model, const Part *part,
@@ -35,20 +54,8 @@ bool warmup_validate(uint16_t *least_rows, const eddy_model *model, const Part *
     const size_t rows = size_max(model->model.linear.rows, 1);
     *least_rows = (uint16_t)rows;
     if (!model->model.schema.feedback || rows == 1 || rows > MOST_ROWS_TRIED) return true;
-    Exam exam = *like;
-    exam.options = (ExamOptions){.warmup = rows,
-                                 .horizon = size_clamp(part_longest(part) / 4, 1, HORIZON),
-                                 .most_forecasts = MOST_FORECASTS,
-                                 .ranks = like->options.ranks,
-                                 .one_row_model = like->options.one_row_model};
     Arena arena = {0};
-    Scores full, shorter;
-    bool taken = score_from(rows, &exam, &full, &arena, model, part, threads, error);
-    for (size_t known = rows - 1; taken && exam.forecast_count && known > 0; known--) {
-        taken = score_from(known, &exam, &shorter, &arena, model, part, threads, error);
-        if (!taken || !is_about_as_good(&exam, &shorter, &full)) break;
-        *least_rows = (uint16_t)known;
-    }
+    const bool taken = lower_warmup(least_rows, model, part, like, threads, &arena, error);
     arena_free(&arena);
     return taken;
 }
