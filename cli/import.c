@@ -94,6 +94,8 @@ static bool run(const Options *options, Arena *arena, Error *error) {
     if (!claim_output(options, options->output, OUTPUT_MODEL, arena, error) ||
         !import_model(&imported, arena, options->arguments.items[0], &request, error))
         return false;
+    if (imported.model.unfinished)
+        notice(request.notices, "%s" UNFINISHED_MESSAGE, options->arguments.items[0]);
     double miss = NAN;
     if (!*options->example)
         notice_assumptions(&imported, request.notices);

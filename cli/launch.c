@@ -22,7 +22,7 @@ static bool check_alone(Error *error) {
                  {"PMIX_RANK", 0},
                  {"MV2_COMM_WORLD_SIZE", 1}};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (number_in(signs[i].variable) > signs[i].most_alone && !getenv("EDDY_ALONE"))
+        if (number_in(signs[i].variable) > signs[i].most_alone && !number_in("EDDY_ALONE"))
             return FAIL_WRONG_CALL(
                 error,
                 "%s shows several tasks, and eddy shares a job only under Open "

@@ -8,6 +8,9 @@
 #include "data/results.h"
 #include "infer/export/export.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 const Flag force_flags[] = {
     {"force", NULL, FLAG_SWITCH, OPTION(force),
      .help = "replace a file that is not eddy's own output of the same kind"},
@@ -20,8 +23,9 @@ static const char *const KIND_NAMES[] = {
     [OUTPUT_ONNX] = "an ONNX export", [OUTPUT_COMPARISON] = "a comparison"};
 
 // A model may have any other name. Each other kind has a list of its own endings.
-static const char *const OTHER_ENDINGS[] = {".csv",  ".tsv", ".npy", ".c",   ".h",   ".onnx",
-                                            ".json", ".png", ".svg", ".pdf", ".gif", ".checkpoint"};
+static const char *const OTHER_ENDINGS[] = {".csv",  ".tsv",  ".npy",       ".c",   ".h",
+                                            ".onnx", ".json", ".png",       ".svg", ".pdf",
+                                            ".gif",  ".gz",   ".checkpoint"};
 
 static bool check_model_name(const char *path, Error *error) {
     for (size_t i = 0; i < COUNT_OF(OTHER_ENDINGS); i++)
@@ -57,11 +61,18 @@ static bool is_own(const char *path, OutputKind kind) {
     return own;
 }
 
-// A CSV or NPY result replaces a file of its name, as with any tool.
+// A CSV or NPY result replaces a file of its name, as with any tool, unless the name is a link to a
+// file of another kind.
+static bool is_table(const char *path) {
+    char target[PATH_MAX];
+    return realpath(path, target) && !path_has_extension(path, ".safetensors") &&
+           !path_has_extension(target, ".safetensors");
+}
+
 static bool check_replaceable(const char *path, OutputKind kind, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0 || status.st_size == 0 ||
-        (kind == OUTPUT_RESULT && !path_has_extension(path, ".safetensors")))
+        (kind == OUTPUT_RESULT && is_table(path)))
         return true;
     return is_own(path, kind) ||
            FAIL_WRONG_CALL(error,

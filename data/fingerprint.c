@@ -181,10 +181,11 @@ bool part_keep_unseen(Part *part, Arena *arena, Fingerprints seen, Error *error)
         if (flags[span->run]) continue;
         flags[span->run] = ARENA_ARRAY(arena, data->runs[span->run].rows, bool);
         if (!arena_check(arena, error) ||
-            !mark_seen_rows(data, span->run, seen, flags[span->run], error))
+            (!seen.only_rare_rows &&
+             !mark_seen_rows(data, span->run, seen, flags[span->run], error)))
             return false;
     }
-    if (!landmarks_find(&seen.landmarks, data, flags, error)) return false;
+    if (!landmarks_find(&seen.landmarks, data, !seen.only_rare_rows, flags, error)) return false;
     size_t count = 0;
     for (const Span *span = part->spans; span < end; span++)
         count += cut_span(*span, flags[span->run], NULL);

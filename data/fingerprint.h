@@ -17,6 +17,7 @@ typedef struct {
     size_t count;
     const Fingerprint *items; // sorted by hash
     Landmarks landmarks;
+    bool only_rare_rows; // leaves out whole runs, which can be equal by chance if short or constant
 } Fingerprints;
 
 // Adds each run in the parts, from its start to the last row that they hold. `targets` is as for

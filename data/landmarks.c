@@ -11,10 +11,12 @@ enum {
     NEIGHBOURS =
         32, // a stretch is compared with so many on each side, in the order of the first sum
     FARTHEST_COPY = 1 << 27,
-    // A stretch is a landmark's twin, or its double, if it lies within this share of the clearance.
-    TWIN = 4,
-    DOUBLE = 32,
-    LEAST_TWINS = 3,
+    // A stretch is like a landmark if the tolerance that it meets is so many times less than the
+    // clearance. The chance that unrelated data comes so near is about one in that many.
+    FAIR_MATCH = 4,
+    CLOSE_MATCH = 32,
+    EXACT_MATCH = 1024,
+    LEAST_MATCHES = 3,
 };
 
 bool landmarks_choose_values(Landmarks *landmarks, Arena *arena, const Schema *schema,
@@ -91,11 +93,11 @@ static const Entry *entry_at(const Index *index, size_t place) {
     return &index->entries[place < index->count ? place : place - index->count];
 }
 
-// Evenly spaced, and at least one in each run that has room.
+// Evenly spaced, and at least one in each run.
 static size_t place_landmarks(Landmark *items, const RowSums *rows, uint32_t run, size_t spacing) {
-    const size_t count = rows->count < STRETCH_ROWS ? 0 : size_max(rows->count / spacing, 1);
+    const size_t count = divide_up(rows->count, spacing);
     for (size_t i = 0; i < count; i++) {
-        const size_t room = rows->count - STRETCH_ROWS;
+        const size_t room = stretch_count(rows) - 1;
         const size_t row = count > 1 ? room * i / (count - 1) : room / 2;
         items[i] =
             (Landmark){run, (uint32_t)row, (uint32_t)rows->count, .rounding = rows->rounding};
@@ -117,7 +119,7 @@ static void measure_clearances(Landmark *items, const Index *index, const RowSum
                                      own - entry_at(index, i + count - reach)->sums[0]);
     }
     for (size_t run = 0; run < run_count; run++)
-        for (size_t row = 0; row + STRETCH_ROWS <= runs[run].count; row++) {
+        for (size_t row = 0; row < stretch_count(&runs[run]); row++) {
             uint32_t sums[LANDMARK_SUMS];
             stretch_sums(&runs[run], row, sums);
             const Range near = neighbours_of(index, sums[0]);
@@ -168,8 +170,8 @@ bool landmarks_add(Landmarks *landmarks, Arena *arena, const RunStart *runs, siz
 // A run, laid beside the run of some landmarks.
 typedef struct {
     const RowSums *rows;
-    ptrdiff_t shift; // from a landmark's row to this run's
-    size_t twins, doubles;
+    ptrdiff_t shift;           // from a landmark's row to this run's
+    size_t fair, close, exact; // matches
     bool contradicted;
 } Alignment;
 
@@ -182,24 +184,36 @@ static uint32_t tolerance(const Landmark *mark, const RowSums *rows) {
 // Whether the landmark lies within the run, and its stretch there could be a copy.
 static bool agrees(Alignment *alignment, const Landmark *mark) {
     const ptrdiff_t row = (ptrdiff_t)mark->row + alignment->shift;
-    if (row < 0 || (size_t)row + STRETCH_ROWS > alignment->rows->count) return false;
+    if (row < 0 || (size_t)row >= stretch_count(alignment->rows)) return false;
     uint32_t sums[LANDMARK_SUMS];
     const bool whole = stretch_sums(alignment->rows, (size_t)row, sums);
-    const uint32_t distance = distance_between(mark->sums, sums);
-    if (distance > tolerance(mark, alignment->rows)) {
+    const uint32_t allowed = tolerance(mark, alignment->rows);
+    if (distance_between(mark->sums, sums) > allowed) {
         alignment->contradicted |= whole;
         return !whole;
     }
-    alignment->twins += distance < mark->clearance / TWIN;
-    alignment->doubles += distance < mark->clearance / DOUBLE;
+    alignment->fair += allowed < mark->clearance / FAIR_MATCH;
+    alignment->close += allowed < mark->clearance / CLOSE_MATCH;
+    alignment->exact += allowed < mark->clearance / EXACT_MATCH;
     return true;
 }
 
-// Follows the landmarks both ways from one whose stretch is met at `row`. One twin can be chance,
-// so it takes several, or a double in a run that is wholly an excerpt. Returns the rows that are
-// seen.
+// One match can be chance. So can several, where two runs decay towards the same rest or cycle; but
+// such runs differ elsewhere. `agreed` counts the landmarks that do not.
+static bool is_copy(const Alignment *alignment, size_t run_rows, size_t agreed, bool whole_runs) {
+    if (alignment->contradicted) return alignment->exact >= LEAST_MATCHES;
+    const ptrdiff_t own = (ptrdiff_t)alignment->rows->count;
+    const ptrdiff_t start = alignment->shift, end = start + (ptrdiff_t)run_rows;
+    const bool one_holds_other = (start <= 0 && end >= own) || (start >= 0 && end <= own);
+    const bool all_compared = start == 0 && end <= own && agreed * STRETCH_ROWS >= run_rows;
+    return alignment->fair >= LEAST_MATCHES ||
+           (one_holds_other && alignment->close && run_rows >= STRETCH_ROWS) ||
+           (whole_runs && all_compared);
+}
+
+// Follows the landmarks both ways from one whose stretch is met at `row`. Returns the seen rows.
 static Range follow(const Landmarks *landmarks, const Landmark *met, const RowSums *rows,
-                    size_t row) {
+                    size_t row, bool whole_runs) {
     const Landmark *const begin = landmarks->items, *const end = begin + landmarks->count;
     Alignment alignment = {rows, (ptrdiff_t)row - (ptrdiff_t)met->row};
     const Landmark *before = met, *after = met;
@@ -207,10 +221,9 @@ static Range follow(const Landmarks *landmarks, const Landmark *met, const RowSu
         after++;
     while (before > begin && before[-1].run == met->run && agrees(&alignment, before - 1))
         before--;
+    if (!is_copy(&alignment, met->run_rows, (size_t)(after - before), whole_runs))
+        return (Range){0, 0};
     const ptrdiff_t count = (ptrdiff_t)rows->count;
-    const bool is_excerpt = !alignment.contradicted && alignment.shift <= 0 &&
-                            count <= alignment.shift + (ptrdiff_t)met->run_rows;
-    if (alignment.twins < LEAST_TWINS && !(is_excerpt && alignment.doubles)) return (Range){0, 0};
     // The copy may end anywhere before the far end of the next landmark.
     const ptrdiff_t first = before > begin && before[-1].run == met->run ? before[-1].row : 0;
     const ptrdiff_t last = after < end && after->run == met->run
@@ -231,8 +244,8 @@ static void flag_rows(const RowSums *rows, Range seen, size_t grid_rows, bool *f
 }
 
 static void find_in_run(const Landmarks *landmarks, const Index *index, const RowSums *rows,
-                        size_t grid_rows, bool *flags) {
-    for (size_t row = 0, next = 1; row + STRETCH_ROWS <= rows->count; row = next++) {
+                        size_t grid_rows, bool whole_runs, bool *flags) {
+    for (size_t row = 0, next = 1; row < stretch_count(rows); row = next++) {
         uint32_t sums[LANDMARK_SUMS];
         stretch_sums(rows, row, sums);
         const Range near = neighbours_of(index, sums[0]);
@@ -240,28 +253,32 @@ static void find_in_run(const Landmarks *landmarks, const Index *index, const Ro
             const Entry *entry = entry_at(index, place);
             const Landmark *mark = &landmarks->items[entry->number];
             const uint32_t distance = distance_between(entry->sums, sums);
-            if (distance >= mark->clearance / TWIN || distance > tolerance(mark, rows)) continue;
-            const Range seen = follow(landmarks, mark, rows, row);
+            const uint32_t nearest = row || mark->row ? mark->clearance / FAIR_MATCH : UINT32_MAX;
+            if (distance >= nearest || distance > tolerance(mark, rows)) continue;
+            const Range seen = follow(landmarks, mark, rows, row, whole_runs);
             flag_rows(rows, seen, grid_rows, flags);
             next = size_max(next + STRETCH_ROWS, seen.end) - STRETCH_ROWS;
         }
     }
 }
 
-bool landmarks_find(const Landmarks *landmarks, const Dataset *data, bool *const *flags,
-                    Error *error) {
+bool landmarks_find(const Landmarks *landmarks, const Dataset *data, bool whole_runs,
+                    bool *const *flags, Error *error) {
     Arena arena = {0};
     Index index;
     FileResolution file = {0};
     bool read = index_create(&index, &arena, landmarks->items, landmarks->count, error);
     for (size_t run = 0; read && landmarks->count && run < data->run_count; run++) {
         if (!flags[run]) continue;
-        Arena scratch = {0};
-        RowSums rows;
-        const RunStart whole = {data, run, data->runs[run].rows};
-        read = row_sums_read(&rows, &scratch, landmarks, whole, &file, error);
-        if (read) find_in_run(landmarks, &index, &rows, whole.rows, flags[run]);
-        arena_free(&scratch);
+        // Resampling may also have given the training rows back.
+        for (int on_grid = 0; read && on_grid <= dataset_is_resampled(data, run); on_grid++) {
+            Arena scratch = {0};
+            RowSums rows;
+            const RunStart whole = {data, run, data->runs[run].rows, on_grid};
+            read = row_sums_read(&rows, &scratch, landmarks, whole, &file, error);
+            if (read) find_in_run(landmarks, &index, &rows, whole.rows, whole_runs, flags[run]);
+            arena_free(&scratch);
+        }
     }
     arena_free(&arena);
     return read;

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const Dataset *data;
     size_t run, rows;
+    bool on_grid; // as they are after resampling
 } RunStart;
 
 // Chooses the summed values, unless there are some. `targets` has each one's mean and deviation,
@@ -45,8 +46,9 @@ bool landmarks_choose_values(Landmarks *landmarks, Arena *arena, const Schema *s
 bool landmarks_add(Landmarks *landmarks, Arena *arena, const RunStart *runs, size_t run_count,
                    Error *error);
 
-// Sets flags[run][row] for each row that the landmarks vouch for. A run's flags may be NULL.
-bool landmarks_find(const Landmarks *landmarks, const Dataset *data, bool *const *flags,
-                    Error *error);
+// Sets flags[run][row] for each row that the landmarks vouch for. A run's flags may be NULL. With
+// `whole_runs`, a run that starts with all of a seen one counts even if its rows are common ones.
+bool landmarks_find(const Landmarks *landmarks, const Dataset *data, bool whole_runs,
+                    bool *const *flags, Error *error);
 
 #endif

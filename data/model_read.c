@@ -289,7 +289,7 @@ static bool read_provenance(Reader *reader, ModelFile *file) {
     const char *training = safetensors_metadata(&reader->contents, "training");
     if (training) file->training = arena_printf(reader->arena, "%s", training);
     const char *end = json_string_value(json_object_get(metadata_json(reader, "training"), "end"));
-    file->model.unfinished =
+    file->model.unfinished |=
         end && (strcmp(end, "unfinished") == 0 || strcmp(end, "diverged") == 0);
     if (!find(reader, "data.", "targets")) return arena_check(reader->arena, reader->error);
     ColumnStatistics *targets = ARENA_ARRAY(reader->arena, schema->targets, ColumnStatistics);
@@ -311,6 +311,7 @@ static bool read_all_but_network(Reader *reader, Model *model) {
     if (!read_schema(reader, &schema) || !read_surroundings(reader, "", &schema, model) ||
         !read_window(reader, model) || !read_features(reader, model))
         return false;
+    model->unfinished = json_is_true(metadata_json(reader, "unfinished"));
     if (format == 1) envelope_from_inputs(model);
     return format == 1 || read_forecast_limits(reader, model);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OTHER_TENSORS = 20, MOST_METADATA = 7 };
+enum { MOST_OTHER_TENSORS = 20, MOST_METADATA = 8 };
 
 typedef struct {
     Arena *arena;
@@ -138,6 +138,7 @@ static bool start(Draft *draft, Arena *arena, const Model *model, Error *error) 
         add(draft, "envelope.", "paces", table(DTYPE_F64, size, 2, model->envelope.paces));
         add_text(draft, "warmup", arena_printf(arena, "%d", model->warmup));
     }
+    if (model->unfinished) add_text(draft, "unfinished", "true");
     add_text(draft, "mode", model->window ? "windowed" : "streaming");
     add_text(draft, "window", arena_printf(arena, "%zu", model->window));
     add_text(draft, "columns", json_text(arena, schema_json(&model->schema)));

@@ -97,8 +97,8 @@ static void estimate_rounding(RowSums *sums, const Landmarks *landmarks,
 bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunStart run,
                    FileResolution *file, Error *error) {
     const Dataset *data = run.data;
-    const size_t all = dataset_original_rows(data, run.run);
-    const bool resampled = dataset_is_resampled(data, run.run);
+    const size_t all = run.on_grid ? run.rows : dataset_original_rows(data, run.run);
+    const bool resampled = !run.on_grid && dataset_is_resampled(data, run.run);
     *sums = (RowSums){.rows = ARENA_ARRAY(arena, all, double),
                       .places = resampled ? ARENA_ARRAY(arena, all, double) : NULL};
     double *row = ARENA_ARRAY(arena, schema_row_size(&data->schema), double);
@@ -108,7 +108,11 @@ bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunS
     for (size_t i = 0; i < landmarks->value_count; i++)
         weights[i] = value_weight(landmarks, i);
     for (; sums->count < all; sums->count++) {
-        const double place = dataset_read_original(data, run.run, sums->count, row);
+        double place = (double)sums->count;
+        if (resampled)
+            place = dataset_read_original(data, run.run, sums->count, row);
+        else
+            dataset_read(data, run.run, sums->count, row);
         if (place >= (double)run.rows) break;
         if (resampled) sums->places[sums->count] = place;
         for (size_t i = 0; i < landmarks->value_count; i++) {
@@ -126,7 +130,7 @@ bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunS
 bool stretch_sums(const RowSums *rows, size_t first, uint32_t sums[LANDMARK_SUMS]) {
     double totals[LANDMARK_SUMS] = {0};
     bool whole = true;
-    for (size_t t = 0; t < STRETCH_ROWS; t++) {
+    for (size_t t = 0; t < size_min(STRETCH_ROWS, rows->count - first); t++) {
         const double value = rows->rows[first + t];
         const bool usable = fabs(value) < 1e8; // so that the sums fit 64 bits
         whole &= !isnan(value);

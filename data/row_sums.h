@@ -29,8 +29,13 @@ typedef struct {
 bool row_sums_read(RowSums *sums, Arena *arena, const Landmarks *landmarks, RunStart run,
                    FileResolution *file, Error *error);
 
-// The sums of the stretch from this row on, in which a row with a gap counts as 0. Returns whether
-// it has none.
+// A run that is shorter than a stretch has one.
+static inline size_t stretch_count(const RowSums *rows) {
+    return size_max(rows->count + 1, STRETCH_ROWS + 1) - STRETCH_ROWS;
+}
+
+// The sums of the stretch from this row on, in which a gap, or a row beyond the run, counts as 0.
+// Returns whether it has no gap.
 bool stretch_sums(const RowSums *rows, size_t first, uint32_t sums[LANDMARK_SUMS]);
 
 #endif

@@ -11,12 +11,13 @@ static const double VALIDATION_WORK = 2e11; // multiply-adds for each model
 static const double TIMING_SECONDS = 0.02;
 
 static bool set_exams(Comparison *c, Arena *arena, Demands demands, Error *error) {
+    const ColumnStatistics *statistics = c->reference.targets;
     const size_t affordable = (size_t)(VALIDATION_WORK / (double)demands.work);
     Part validation = c->validation_part;
     if (!part_thin(&validation, arena, size_max(affordable, LEAST_VALIDATION_ROWS), error) ||
-        !evaluation_exam(&c->validation, arena, &validation, &c->reference, demands, c->options,
+        !evaluation_exam(&c->validation, arena, &validation, statistics, demands, c->options,
                          error) ||
-        !evaluation_exam(&c->test, arena, &c->test_part, &c->reference, demands, c->options, error))
+        !evaluation_exam(&c->test, arena, &c->test_part, statistics, demands, c->options, error))
         return false;
     if (!c->by_closed_loop) c->validation.options.horizon = c->validation.forecast_count = 0;
     return trust_create(&c->trust, arena, &c->test, c->options.trust, error);
@@ -48,7 +49,7 @@ bool comparison_create(Comparison *c, Arena *arena, const Split *split, Fingerpr
                       .entries = ARENA_ARRAY(arena, count, Entry)};
     return arena_check(arena, error) &&
            train_baseline(&c->reference, arena, split, options.isa, options.threads, error) &&
-           seen_rows_add(&seen, arena, split, &c->reference, error) &&
+           seen_rows_add(&seen, arena, split, c->reference.targets, error) &&
            part_keep_unseen(&c->test_part, arena, seen, error) &&
            set_exams(c, arena, baseline_demands(c), error) &&
            choose_baseline(&c->linear, &c->reference, &c->validation, options, error) &&

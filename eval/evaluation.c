@@ -53,15 +53,14 @@ static ExamOptions exam_options(const Part *part, Demands demands, EvaluationOpt
     return exam;
 }
 
-bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ModelFile *reference,
+bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
                      Demands demands, EvaluationOptions options, Error *error) {
     const char *path = part->data->runs[0].path;
     if (!part->count)
         return FAIL(error, "%s has no row to score that the model was not trained or validated on",
                     path);
-    ExamOptions own = exam_options(part, demands, options);
-    own.one_row_model = &reference->short_baseline;
-    return exam_create(exam, arena, part, reference->targets, own, error) &&
+    return exam_create(exam, arena, part, statistics, exam_options(part, demands, options),
+                       error) &&
            (exam->scored_rows ||
             FAIL(error, "%s is too short: no row is left to score after a warm-up of %zu", path,
                  exam->options.warmup));
@@ -100,7 +99,7 @@ bool evaluate(Evaluation *evaluation, Arena *arena, const ModelFile *file, const
     demands_add(&demands, file);
     Model naive;
     const Model *linear;
-    if (!evaluation_exam(exam, arena, part, file, demands, options, error) ||
+    if (!evaluation_exam(exam, arena, part, file->targets, demands, options, error) ||
         !choose_baseline(&linear, file, exam, options, error) ||
         !trust_create(&evaluation->trust, arena, exam, options.trust, error) ||
         !naive_model_create(&naive, arena, file, error))

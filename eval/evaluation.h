@@ -38,7 +38,7 @@ typedef struct {
 void demands_add(Demands *demands, const ModelFile *file);
 
 // Fails if no row is left to score.
-bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ModelFile *reference,
+bool evaluation_exam(Exam *exam, Arena *arena, const Part *part, const ColumnStatistics *statistics,
                      Demands demands, EvaluationOptions options, Error *error);
 
 // With fewer known rows than it reads, the linear model may do far worse than it need. Then the one

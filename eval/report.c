@@ -344,6 +344,8 @@ json_t *evaluation_json(const Evaluation *evaluation) {
     json_t *report = exam_json(exam, &evaluation->trust);
     json_object_set_new(report, "linear_rows",
                         json_count(evaluation->contenders[LINEAR].model.model.linear.rows));
+    json_object_set_new(report, "unfinished",
+                        json_boolean(evaluation->contenders[NETWORK].model.model.unfinished));
     json_object_set_new(report, "verdict", verdicts_json(evaluation, ALL_COLUMNS));
     json_object_set_new(report, "verdict_by_column", by_column);
     for (ContenderId id = 0; id < CONTENDER_COUNT; id++)

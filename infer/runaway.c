@@ -57,8 +57,9 @@ static inline Excursion measure_run(const Model *model, RunValues values, float 
     return excursion;
 }
 
-RunawayWatch runaway_start(const Model *model, RunValues known) {
-    return (RunawayWatch){.start = measure_run(model, known, 1, 0).distance};
+void runaway_restart(RunawayWatch *watch, const Model *model, RunValues known) {
+    const float distance = measure_run(model, known, 1, 0).distance;
+    *watch = (RunawayWatch){.start = distance > watch->start ? distance : watch->start};
 }
 
 static uint32_t one_more(uint32_t steps) {

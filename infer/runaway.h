@@ -17,13 +17,14 @@ typedef struct {
 } RunValues;
 
 typedef struct {
-    float start;                      // the distance of the last known row, and at least 1
+    float start;                      // the largest distance of a known row, and at least 1
     uint32_t steps_outside;           // since all was last within its range
     uint32_t since_doubling, doubled; // in steps: since the last doubling, and what that took
     uint8_t doublings, quick_doublings;
 } RunawayWatch;
 
-RunawayWatch runaway_start(const Model *model, RunValues known);
+// Begins a new forecast after a known row. A watch starts zeroed.
+void runaway_restart(RunawayWatch *watch, const Model *model, RunValues known);
 
 // Follows the forecast by a step. Returns whether that step shows it to have run away.
 bool runaway_step(RunawayWatch *watch, const Model *model, RunValues forecast);

@@ -55,7 +55,7 @@ size_t eddy_stream_state_size(const eddy_stream *stream) {
 }
 
 void eddy_stream_save(const eddy_stream *stream, size_t run, void *state) {
-    if (!lane_of(stream, run)) return;
+    if (!lane_of(stream, run) || !state) return;
     const Track *track = &stream->lanes[run].track;
     Transfer t = {.saved = state};
     transfer(&t, &(StateHeader){(uint32_t)track->items, track->started}, sizeof(StateHeader));
@@ -64,7 +64,7 @@ void eddy_stream_save(const eddy_stream *stream, size_t run, void *state) {
 }
 
 bool eddy_stream_restore(eddy_stream *stream, size_t run, const void *state, size_t size) {
-    if (!lane_of(stream, run) || size != eddy_stream_state_size(stream)) return false;
+    if (!lane_of(stream, run) || !state || size != eddy_stream_state_size(stream)) return false;
     const Schema *schema = &stream->model.schema;
     Transfer t = {.restored = state};
     StateHeader header = {0, 0};

@@ -71,7 +71,7 @@ static void start_step(Lane *lane) {
     const Model *model = lane->track.model;
     RunProgress *progress = &lane->progress;
     if (progress->row != ROW_ESTIMATED && model->schema.feedback)
-        progress->runaway = runaway_start(model, values_of(lane));
+        runaway_restart(&progress->runaway, model, values_of(lane));
     if (progress->row == ROW_KNOWN && progress->known_rows < model->warmup) progress->known_rows++;
     track_read(&lane->track, lane->row, lane->input);
     track_linear(&lane->track, lane->linear);

@@ -77,17 +77,25 @@ eddy_status lane_accept_controls(const Lane *lane) {
                         model->schema.controls);
 }
 
-// A caller who feeds the outputs back has rounded them to floats. The lane then keeps the digits
-// that were lost, or else a value far from zero could never move.
-static bool is_own_output(const Lane *lane, const float *targets) {
-    for (size_t i = 0, count = lane_real_targets(lane); i < count; i++) {
-        const union {
-            float value;
-            uint32_t bits;
-        } given = {targets[i]}, own = {(float)(lane->row[i] + ORIGIN(i))};
-        if (given.bits != own.bits) return false;
+static bool is_own_output(const Lane *lane, size_t i, float target) {
+    const union {
+        float value;
+        uint32_t bits;
+    } given = {target}, own = {(float)(lane->row[i] + ORIGIN(i))};
+    return given.bits == own.bits && lane->progress.row == ROW_ESTIMATED;
+}
+
+// A caller who feeds an output back has rounded it to a float. The lane then keeps the digits that
+// were lost, or else a value far from zero could never move.
+static void take_targets(const Lane *lane, const float *targets) {
+    const size_t count = lane_real_targets(lane);
+    size_t i = 0;
+    // Branches, so that a step on new values need not wait for the last one's outputs.
+    while (i < count) {
+        for (; i < count && !is_own_output(lane, i, targets[i]); i++)
+            lane->row[i] = targets[i] - ORIGIN(i);
+        i++;
     }
-    return lane->progress.row == ROW_ESTIMATED;
 }
 
 eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *targets,
@@ -98,9 +106,7 @@ eddy_status eddy_stream_observe(eddy_stream *stream, size_t run, const float *ta
     for (size_t i = 0; positions && lane->positions && i < count; i++)
         lane->positions[i] = positions[i];
     if (!targets) return 0;
-    if (is_own_output(lane, targets)) return lane_accept_targets(lane);
-    for (size_t i = 0; i < count; i++)
-        lane->row[i] = targets[i] - ORIGIN(i);
+    take_targets(lane, targets);
     return lane_accept_targets(lane);
 }
 
@@ -115,7 +121,7 @@ eddy_status eddy_stream_control(eddy_stream *stream, size_t run, const float *co
 
 void eddy_stream_targets(const eddy_stream *stream, size_t run, float *targets) {
     const Lane *lane = lane_of(stream, run);
-    for (size_t i = 0, count = lane ? lane_real_targets(lane) : 0; i < count; i++)
+    for (size_t i = 0, count = lane && targets ? lane_real_targets(lane) : 0; i < count; i++)
         targets[i] = (float)(lane->shown[i] + ORIGIN(i));
 }
 
@@ -181,7 +187,7 @@ size_t eddy_group_size(const eddy_stream *stream, size_t run) {
 }
 
 void eddy_group_positions(const eddy_stream *stream, size_t run, float share, float *positions) {
-    if (!eddy_group_size(stream, run)) return;
+    if (!eddy_group_size(stream, run) || !positions) return;
     const Lane *lane = &stream->lanes[run];
     const real time = share * (real)stream->model.schema.dt;
     for (size_t i = 0, count = lane_real_targets(lane); i < count; i++)

@@ -36,9 +36,12 @@ Bounds envelope_bounds(double low, double high) {
 
 void envelope_from_inputs(const Model *model) {
     const size_t targets = model->schema.targets;
-    for (size_t i = 0; i < schema_fed_back(&model->schema); i++)
-        model->envelope.bounds[i] =
+    for (size_t i = 0; i < schema_fed_back(&model->schema); i++) {
+        const Bounds bounds =
             envelope_bounds(model->input_bounds[i].low, model->input_bounds[i].high);
+        model->envelope.bounds[i] = bounds;
+        model->envelope.paces[i].drift = bounds.high - bounds.low;
+    }
     if (!model->schema.per_particle) return;
     model->envelope.bounds[targets] = (Bounds){0, 2 * model->neighbour_reach};
     model->envelope.paces[targets].drift = 0;

@@ -5,9 +5,8 @@
 #include <math.h>
 
 // Drift is the change between the means of neighbouring blocks of rows, which noise and cycles
-// hardly show in. Controls can keep up for ever what they did for a moment, so their blocks are
-// short. A group's size and place count only by where a whole run takes them.
-enum { BLOCKS_IN_A_RUN = 8, DRIVEN_BLOCK_ROWS = 8, GROUP_BLOCKS_IN_A_RUN = 2 };
+// hardly show in. A group's size and place count only by where a whole run takes them.
+enum { BLOCKS_IN_A_RUN = 8, GROUP_BLOCKS_IN_A_RUN = 2 };
 static const double DRIFT_MARGIN = 8; // a forecast may drift so many times as fast as the data did
 
 // One quantity's sums.
@@ -52,8 +51,7 @@ static void follow_group(Gauge *gauges, const double *positions, size_t items, s
 // Of a group's velocities, the first particle's stand for all.
 static void follow_span(Gauge *gauges, const Dataset *data, const Span *span, double *values) {
     const Schema *schema = &data->schema;
-    const size_t rows = range_size(span->rows), long_block = size_max(rows / BLOCKS_IN_A_RUN, 1);
-    const size_t block = schema->controls ? size_min(DRIVEN_BLOCK_ROWS, long_block) : long_block;
+    const size_t rows = range_size(span->rows), block = size_max(rows / BLOCKS_IN_A_RUN, 1);
     for (size_t row = 0; row < rows; row++) {
         dataset_read(data, span->run, span->rows.begin + row, values);
         for (size_t i = 0; i < schema->targets; i++)
@@ -87,6 +85,8 @@ bool envelope_fit(const Model *model, const Part *part, const ColumnStatistics *
         Bounds *bounds = &model->envelope.bounds[i];
         Pace *pace = &model->envelope.paces[i];
         double drift = DRIFT_MARGIN * gauges[i].drift;
+        // A control that is held can drive a target far faster than one that kept changing did.
+        if (schema->controls && i < schema->targets) drift = targets[i].high - targets[i].low;
         if (isfinite(bounds->low)) {
             widen(&gauges[i].bounds, bounds->low);
             widen(&gauges[i].bounds, bounds->high);

@@ -64,8 +64,8 @@ static bool weigh_targets(Exam *exam, Arena *arena, const Part *part, Error *err
     double *weights = ARENA_ARRAY(arena, schema->targets, double);
     double *row = ARENA_ARRAY(arena, schema_row_size(schema), double);
     bool *idle = ARENA_ARRAY(arena, schema->targets, bool), any_idle = false;
-    if (!arena_check(arena, error)) return false;
-    find_idle_targets(idle, exam->statistics, schema->targets, exam->options.one_row_model);
+    if (!arena_check(arena, error) || !find_idle_targets(idle, part, exam->statistics, error))
+        return false;
     for (size_t i = 0; i < schema->targets; i++)
         any_idle |= idle[i];
     double *departures = weights;

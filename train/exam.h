@@ -13,10 +13,9 @@ typedef struct {
     size_t most_context;     // rows that a model reads before those scored one step ahead
     size_t forecast_context; // and before a forecast, where the run has them
     size_t most_forecasts;
-    bool forecast_from_start;   // once in each run, and not from many places along it
-    bool also_from_one_row;     // more forecasts: from the first row of each span, with no other
-    const Ranks *ranks;         // share the questions out, and all get the same scores
-    const Model *one_row_model; // for find_idle_targets
+    bool forecast_from_start; // once in each run, and not from many places along it
+    bool also_from_one_row;   // more forecasts: from the first row of each span, with no other
+    const Ranks *ranks;       // share the questions out, and all get the same scores
 } ExamOptions;
 
 typedef struct {

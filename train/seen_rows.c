@@ -2,11 +2,11 @@
 
 #include "train/statistics.h"
 
-// Short or constant runs can be equal by chance, so their hashes count only if they are most of it.
+// Short or constant runs can be equal by chance, so those count only if they are most of it.
 static bool check_apart(const Part *held_out, const char *flag, Fingerprints trained, Arena *arena,
                         Error *error) {
     Part by_landmarks = *held_out, by_all = *held_out;
-    const Fingerprints landmarks = {.landmarks = trained.landmarks};
+    const Fingerprints landmarks = {.landmarks = trained.landmarks, .only_rare_rows = true};
     if (!part_keep_unseen(&by_landmarks, arena, landmarks, error) ||
         !part_keep_unseen(&by_all, arena, trained, error))
         return false;
@@ -29,17 +29,16 @@ static bool check_split(const Split *split, const Scaling *targets, Arena *arena
             (!own_test || check_apart(&split->test, "--test", trained, arena, error)));
 }
 
-bool seen_rows_add(Fingerprints *seen, Arena *arena, const Split *split, const ModelFile *reference,
-                   Error *error) {
+bool seen_rows_add(Fingerprints *seen, Arena *arena, const Split *split,
+                   const ColumnStatistics *statistics, Error *error) {
     const size_t count = split->training.data->schema.targets;
     Arena scratch = {0};
     Scaling *targets = ARENA_ARRAY(&scratch, count, Scaling);
     bool *idle = ARENA_ARRAY(&scratch, count, bool);
-    bool added = arena_check(&scratch, error);
-    if (added) find_idle_targets(idle, reference->targets, count, &reference->short_baseline);
+    bool added = arena_check(&scratch, error) &&
+                 find_idle_targets(idle, &split->training, statistics, error);
     for (size_t i = 0; added && i < count; i++)
-        targets[i] =
-            (Scaling){reference->targets[i].mean, idle[i] ? 0 : reference->targets[i].deviation};
+        targets[i] = (Scaling){statistics[i].mean, idle[i] ? 0 : statistics[i].deviation};
     added = added && check_split(split, targets, &scratch, error) &&
             fingerprints_add(seen, arena, &split->training, &split->validation, targets, error);
     arena_free(&scratch);

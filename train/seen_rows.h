@@ -5,8 +5,8 @@
 #include "data/model_file.h"
 
 // Adds the training and validation rows to `seen`. Fails if a validation or test part from a file
-// of its own overlaps the training part. `reference` has that part's statistics and baselines.
-bool seen_rows_add(Fingerprints *seen, Arena *arena, const Split *split, const ModelFile *reference,
-                   Error *error);
+// of its own overlaps the training part. The statistics are that part's.
+bool seen_rows_add(Fingerprints *seen, Arena *arena, const Split *split,
+                   const ColumnStatistics *statistics, Error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "train/statistics.h"
 
-enum { ROUGHNESS_SAMPLES = 1000 };
+enum { TEXTURE_SAMPLES = 1000 };
 
 void moments_add(Moments *moments, const double *values, size_t count, size_t stride) {
     if (!moments->count) *moments = (Moments){values[0], 0, 0, values[0], values[0], 0};
@@ -55,70 +55,103 @@ const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *err
     return columns;
 }
 
-void find_idle_targets(bool *idle, const ColumnStatistics *targets, size_t count,
-                       const Model *one_row_model) {
-    // The last bits of a double; of a float, or of six printed digits; and what is left of a sum
-    // of doubles that should cancel.
-    const double last_bits = 1e-14, last_digits = 2e-5, cancelled = 1e-12, unexplained = 0.9;
-    double largest = 0;
-    for (size_t i = 0; i < count; i++)
-        if (targets[i].high > targets[i].low)
-            largest = fmax(largest, fmax(fabs(targets[i].low), fabs(targets[i].high)));
-    bool all_idle = true, all_constant = true;
-    for (size_t i = 0; i < count; i++) {
-        const double span = targets[i].high - targets[i].low, size = fabs(targets[i].mean);
-        const bool is_noise = !one_row_model || one_row_model->output_scaling[i].scale >
-                                                    unexplained * targets[i].deviation;
-        idle[i] = span <= last_bits * size ||
-                  (is_noise && span <= fmax(last_digits * size, cancelled * largest));
-        all_idle &= idle[i];
-        all_constant &= span == 0;
-    }
-    for (size_t i = 0; all_idle && i < count; i++)
-        idle[i] = !all_constant && targets[i].high == targets[i].low;
-}
+// One target's values, and their first and second differences.
+typedef struct {
+    Moments levels, steps, bends;
+} Texture;
 
-static double mean_roughness(const Moments *levels, const Moments *bends, size_t targets,
-                             Arena *arena) {
-    ColumnStatistics *columns = ARENA_ARRAY(arena, targets, ColumnStatistics);
-    bool *idle = ARENA_ARRAY(arena, targets, bool);
-    if (arena->exhausted) return NAN;
-    for (size_t i = 0; i < targets; i++)
-        columns[i] = moments_result(levels[i]);
-    find_idle_targets(idle, columns, targets, NULL);
-    double sum = 0, count = 0;
-    for (size_t i = 0; i < targets; i++) {
-        if (idle[i]) continue;
-        sum += moments_variance(bends[i]) / pow(columns[i].deviation, 2);
-        count++;
-    }
-    return sum / count;
-}
-
-double roughness_of(const Part *part) {
-    const size_t targets = part->data->schema.targets,
-                 row_size = schema_row_size(&part->data->schema);
-    Arena arena = {0};
-    Moments *levels = ARENA_ARRAY(&arena, 2 * targets, Moments);
-    double *rows = ARENA_ARRAY(&arena, 3 * row_size, double);
+// From a sample of the part. NULL if memory is short.
+static const Texture *sample_textures(Arena *arena, const Part *part) {
+    const size_t targets = part->data->schema.targets;
+    const size_t row_size = schema_row_size(&part->data->schema);
+    Texture *textures = ARENA_ARRAY(arena, targets, Texture);
+    double *rows = ARENA_ARRAY(arena, 3 * row_size, double);
+    if (arena->exhausted) return NULL;
     const RandomKey key = random_key(0, RANDOM_SAMPLE, 0, 0);
-    for (size_t sample = 0; levels && rows && part->count && sample < ROUGHNESS_SAMPLES; sample++) {
-        const Span *span = &part->spans[sample * part->count / ROUGHNESS_SAMPLES];
+    for (size_t sample = 0; part->count && sample < TEXTURE_SAMPLES; sample++) {
+        const Span *span = &part->spans[sample * part->count / TEXTURE_SAMPLES];
         if (range_size(span->rows) < 3) continue;
         const size_t first =
             span->rows.begin + random_below(key, sample, range_size(span->rows) - 2);
         for (size_t i = 0; i < 3; i++)
             dataset_read(part->data, span->run, first + i, rows + i * row_size);
         for (size_t i = 0; i < targets; i++) {
+            const double step = rows[row_size + i] - rows[i];
             const double bend = rows[i] - 2 * rows[row_size + i] + rows[2 * row_size + i];
-            moments_add(&levels[i], rows + i, 1, 1);
-            moments_add(&levels[targets + i], &bend, 1, 1);
+            moments_add(&textures[i].levels, rows + i, 1, 1);
+            moments_add(&textures[i].steps, &step, 1, 1);
+            moments_add(&textures[i].bends, &bend, 1, 1);
         }
     }
-    const double roughness =
-        levels ? mean_roughness(levels, levels + targets, targets, &arena) : NAN;
+    return textures;
+}
+
+// The largest span of round-off, as a share of a column's own size: in the last bits of a double;
+// and in a float or six printed digits. And as a share of the widest target's span: what is left of
+// floats that should cancel; and what such errors add up to in doubles.
+static const double LAST_BITS = 1e-14, LAST_DIGITS = 2e-5, CANCELLED = 1e-6, ACCUMULATED = 1e-11;
+
+static double widest_span(const ColumnStatistics *targets, size_t count) {
+    double widest = 0;
+    for (size_t i = 0; i < count; i++)
+        widest = fmax(widest, targets[i].high - targets[i].low);
+    return widest;
+}
+
+static bool is_tiny(const ColumnStatistics *column, double widest) {
+    return column->high - column->low <= fmax(LAST_DIGITS * fabs(column->mean), CANCELLED * widest);
+}
+
+// White noise has steps of twice its variance, and a random walk bends of twice its steps'.
+static bool is_idle(const ColumnStatistics *column, const Texture *texture, double widest) {
+    const double span = column->high - column->low, steps = moments_variance(texture->steps);
+    return span <= LAST_BITS * fabs(column->mean) ||
+           (is_tiny(column, widest) && steps > column->deviation * column->deviation / 2) ||
+           (span <= ACCUMULATED * widest && moments_variance(texture->bends) >= steps);
+}
+
+static void mark_idle(bool *idle, const ColumnStatistics *targets, const Texture *textures,
+                      size_t count) {
+    const double widest = widest_span(targets, count);
+    bool all_idle = true;
+    for (size_t i = 0; i < count; i++)
+        all_idle &= idle[i] = is_idle(&targets[i], &textures[i], widest);
+    for (size_t i = 0; all_idle && i < count; i++)
+        idle[i] = widest > 0 && targets[i].high == targets[i].low;
+}
+
+bool find_idle_targets(bool *idle, const Part *part, const ColumnStatistics *targets,
+                       Error *error) {
+    const size_t count = part->data->schema.targets;
+    const double widest = widest_span(targets, count);
+    bool any_tiny = false;
+    for (size_t i = 0; i < count; i++)
+        any_tiny |= idle[i] = is_tiny(&targets[i], widest);
+    if (!any_tiny) return true;
+    Arena arena = {0};
+    const Texture *textures = sample_textures(&arena, part);
+    if (textures) mark_idle(idle, targets, textures, count);
     arena_free(&arena);
-    return roughness;
+    return textures || FAIL_NO_MEMORY(error);
+}
+
+double roughness_of(const Part *part) {
+    const size_t targets = part->data->schema.targets;
+    Arena arena = {0};
+    ColumnStatistics *columns = ARENA_ARRAY(&arena, targets, ColumnStatistics);
+    bool *idle = ARENA_ARRAY(&arena, targets, bool);
+    const Texture *textures = sample_textures(&arena, part);
+    for (size_t i = 0; textures && i < targets; i++)
+        columns[i] = moments_result(textures[i].levels);
+    if (textures) mark_idle(idle, columns, textures, targets);
+    double sum = 0, count = 0;
+    for (size_t i = 0; textures && i < targets; i++) {
+        if (idle[i]) continue;
+        sum += moments_variance(textures[i].bends) / pow(columns[i].deviation, 2);
+        count++;
+    }
+    arena_free(&arena);
+    return sum / count;
 }
 
 bool model_from_statistics(Model *model, Arena *arena, const Schema *schema,

@@ -19,10 +19,8 @@ ColumnStatistics moments_result(Moments moments);
 const ColumnStatistics *statistics_of(Arena *arena, const Part *part, Error *error);
 
 // Marks the targets that are constant, or hold only round-off: a spread that is tiny beside their
-// own size or the largest target's, and of which a linear model of one row explains nothing. With
-// NULL for that model, the spread alone decides. Never marks them all.
-void find_idle_targets(bool *idle, const ColumnStatistics *targets, size_t count,
-                       const Model *one_row_model);
+// own size or the other targets' spread, with no smoothness in the part. Never marks them all.
+bool find_idle_targets(bool *idle, const Part *part, const ColumnStatistics *targets, Error *error);
 
 // The mean square of the targets' second differences, over their variance, in a sample of the part.
 // It is 6 for white noise, and near 0 for a smooth curve. Idle targets are left out. NaN if it

@@ -32,7 +32,6 @@ typedef struct {
     TrainSettings settings;
     const ColumnStatistics *columns;
     LinearFit linear;
-    Model one_row_model; // of that fit
     bool simulation;
     size_t sensible_rows;
     Exam exam;
@@ -76,7 +75,6 @@ static bool create_exam(Preparation *p, size_t history, size_t most_rows, Questi
                                  .most_context = windowed ? warmup : VALIDATION_CONTEXT,
                                  .forecast_context = warmup,
                                  .ranks = p->settings.ranks,
-                                 .one_row_model = &p->one_row_model,
                                  .most_forecasts = size_clamp(part_size(&part) / 100, part.count,
                                                               MOST_VALIDATION_FORECASTS)};
     if (!exam_create(&p->exam, p->arena, &part, p->columns, options, p->error)) return false;
@@ -96,8 +94,7 @@ static bool fit_linear(Preparation *p, size_t wanted_rows) {
                            size_max(p->sensible_rows, wanted_rows), p->settings.isa, p->error))
         return false;
     p->linear.may_wander = !p->simulation;
-    return linear_fit_solve(&p->linear, size_min(p->sensible_rows, 1), &p->one_row_model, p->arena,
-                            p->error);
+    return true;
 }
 
 // A short series leaves too few rows to validate on, so what the fit itself shows counts too.
@@ -138,9 +135,10 @@ static bool choose_linear(const Preparation *p, size_t most_rows, Model *best,
 
 static bool choose_baselines(const Preparation *p, ModelFile *file) {
     file->targets = p->columns;
-    file->short_baseline = p->one_row_model;
     EpochRecord errors;
-    return choose_linear(p, p->sensible_rows, &file->baseline, &errors);
+    return choose_linear(p, p->sensible_rows, &file->baseline, &errors) &&
+           linear_fit_solve(&p->linear, size_min(p->sensible_rows, 1), &file->short_baseline,
+                            p->arena, p->error);
 }
 
 bool train_baseline(ModelFile *file, Arena *arena, const Split *split, Isa isa, size_t threads,
@@ -212,6 +210,7 @@ static bool fit_model(Preparation *p, Fit fit, FitOutcome *outcome, Arena *arena
     fit.model->window = settings_are_windowed(settings) ? settings->window : 0;
     fit.model->warmup = (uint16_t)size_max(fit.model->linear.rows, 1); // until it is validated
     if (!envelope_fit(fit.model, &p->split->training, p->columns, p->error)) return false;
+    fit.model->unfinished = false;
     fit.validation = &p->exam;
     fit.needed_gain = needed_gain(p);
     fit.settings = settings;
@@ -328,7 +327,7 @@ static bool prepare(Preparation *p, const TrainJob *job, ModelFile *file) {
     const size_t most_rows = affordable_validation(settings, p->split);
     if (!create_exam(p, history, most_rows, p->simulation ? CLOSED_LOOP : ONE_STEP) ||
         !choose_baselines(p, file) ||
-        !seen_rows_add(&file->seen, p->arena, p->split, file, p->error))
+        !seen_rows_add(&file->seen, p->arena, p->split, p->columns, p->error))
         return false;
     // The published recipe stops on the loss of whole windows, one step ahead.
     if (settings_are_paper(settings)) return create_exam(p, settings->window, most_rows, ONE_STEP);

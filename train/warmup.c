@@ -25,8 +25,7 @@ static bool create_exam(Exam *exam, Arena *arena, const Part *part, const Exam *
                                  .horizon = size_clamp(part_longest(part) / 4, 1, HORIZON),
                                  .forecast_context = known_rows,
                                  .most_forecasts = MOST_FORECASTS,
-                                 .ranks = like->options.ranks,
-                                 .one_row_model = like->options.one_row_model};
+                                 .ranks = like->options.ranks};
     if (!exam_create(exam, arena, part, like->statistics, options, error)) return false;
     exam->one_step_count = 0;
     return true;

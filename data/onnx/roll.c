@@ -272,9 +272,9 @@ static bool is_layer_state(const Roller *roller, Cursor cursor) {
 
 // The states of several layers may be joined, as steps are.
 static bool check_state(const Roller *roller, OtherOutput output) {
-    const size_t count = output.term->kind == TERM_SEQUENCE ? output.term->index : 1;
+    const size_t count = output.term && output.term->kind == TERM_SEQUENCE ? output.term->index : 1;
     for (size_t i = 0; i < count; i++)
-        if (!is_layer_state(roller, cursor_whole(output.term, i)))
+        if (!output.term || !is_layer_state(roller, cursor_whole(output.term, i)))
             return FAIL(roller->budget->error,
                         "its output \"%s\" is neither the model's result nor a layer's last state, "
                         "and a model has one result; export the graph with one",

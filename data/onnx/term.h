@@ -84,7 +84,7 @@ void affine_copy(const Affine *affine, size_t units, float *weights, float *bias
 // An output of the graph besides the model's own.
 typedef struct {
     const char *name;
-    const Term *term;
+    const Term *term; // NULL for a constant
 } OtherOutput;
 
 // The steps of a graph's input, and what the graph gives.

@@ -265,15 +265,16 @@ static const Value *find_output(const Scope *scope, const Graph *graph) {
     return first;
 }
 
-// Those that depend on the data.
+// But for states that are handed back untouched.
 static bool list_other_outputs(Traced *traced, Budget *budget, const Scope *scope,
                                const Graph *graph) {
     traced->others = budget_alloc(budget, graph->n_output, sizeof *traced->others);
     for (size_t i = 0; traced->others && i < graph->n_output; i++) {
         const char *name = or_empty(graph->output[i]->name);
         const Value *value = look_up(scope, name);
-        if (value && value->timed && value->term != traced->output)
-            traced->others[traced->other_count++] = (OtherOutput){name, value->term};
+        const Term *term = value ? value->term : NULL;
+        if (!term || (term != traced->output && term->kind != TERM_STATE))
+            traced->others[traced->other_count++] = (OtherOutput){name, term};
     }
     return traced->others != NULL;
 }

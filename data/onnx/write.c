@@ -55,8 +55,7 @@ static bool check_resolution(const Model *model, Error *error) {
         const double step =
             recorded > 0 ? recorded : model->input_scaling[i].scale / STEPS_IN_A_DEVIATION;
         const double size = fmax(fabs(bounds.low), fabs(bounds.high));
-        const bool has_offset = isfinite(size) && size > 2 * (bounds.high - bounds.low);
-        if (has_offset && ldexp(FLT_EPSILON, ilogb(size)) * LEAST_LEVELS_IN_A_STEP > step)
+        if (isfinite(size) && ldexp(FLT_EPSILON, ilogb(size)) * LEAST_LEVELS_IN_A_STEP > step)
             return FAIL(
                 error,
                 "the column \"%s\" changes so little beside its size that it would freeze in "

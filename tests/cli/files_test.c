@@ -140,6 +140,8 @@ START_TEST(every_command_says_that_a_model_is_unfinished) {
                                     "train a.csv --init m.safetensors -o n.safetensors --epochs 1"};
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         assert_contains(eddy(commands[i]).err, "m.safetensors is unfinished");
+    eddy_ok("import m.onnx -o back.safetensors");
+    assert_contains(eddy("info back.safetensors").err, "is unfinished");
     ck_assert_ptr_null(strstr(eddy("info n.safetensors").err, "unfinished"));
 }
 END_TEST

@@ -26,21 +26,22 @@ START_TEST(a_trend_with_a_season_may_go_on) {
 }
 END_TEST
 
+// The held force takes it to fifty times any speed that the random one gave.
 START_TEST(a_carriage_may_roll) {
     const float *pushes = random_floats(ROWS, 1);
     double rows[ROWS][3] = {{0}};
     for (size_t t = 0; t + 1 < ROWS; t++) {
-        rows[t][2] = pushes[t / 10];
+        rows[t][2] = pushes[t];
         rows[t + 1][0] = rows[t][0] + 0.1 * rows[t][1];
-        rows[t + 1][1] = 0.9 * rows[t][1] + 0.1 * rows[t][2];
+        rows[t + 1][1] = 0.999 * rows[t][1] + 0.001 * rows[t][2];
     }
     write_csv("d.csv", "x,v,u", 12, rows[0], ROWS);
     eddy_ok("train d.csv -o m --controls u --linear 1" QUICK);
-    ck_assert_double_eq_tol(forecast_end(10000, 2, " --set u=1"), 1000, 50);
+    ck_assert_double_eq_tol(forecast_end(10000, 2, " --set u=1"), 900, 50);
 }
 END_TEST
 
-// It is three times as large as in the training rows by step 155.
+// The last known rows reach 1.6 times the training rows' amplitude, and step 200 reaches 3.6 times.
 START_TEST(a_growing_oscillation_ends_with_the_step_at_which_it_ran_away) {
     double values[ROWS];
     for (size_t t = 0; t < ROWS; t++)
@@ -51,7 +52,7 @@ START_TEST(a_growing_oscillation_ends_with_the_step_at_which_it_ran_away) {
     const Outcome outcome = eddy("forecast m d.csv --steps 1000 -o f.csv");
     ck_assert_int_eq(outcome.status, 1);
     assert_contains(outcome.err, "by step ");
-    ck_assert_double_eq_tol(strtod(strstr(outcome.err, "by step ") + 8, NULL), 155, 15);
+    ck_assert_double_eq_tol(strtod(strstr(outcome.err, "by step ") + 8, NULL), 200, 15);
     ck_assert(exists("f.csv"));
 }
 END_TEST

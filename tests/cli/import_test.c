@@ -196,6 +196,11 @@ START_TEST(an_example_settles_the_formula_and_proves_the_import) {
     }
     save_expected("gru", "out.safetensors");
     assert_refused("in/lstm.script.onnx --example in.safetensors out.safetensors", 1, "is off by");
+    scratch_text("net.json", "{\"r.weight_ih\": [[1]], \"r.weight_hh\": [[0]], \"fc.weight\": "
+                             "[[0], [1]], \"fc.bias\": [1000, 0]}");
+    scratch_text("x.csv", "x\n0.5\n-1\n");
+    scratch_text("y.csv", "a,b\n1000,0.462117\n1000,-0.5\n"); // a large output must not hide this
+    assert_refused("net.json --example x.csv y.csv", 1, "is off by 0.262");
     assert_refused("in/lstm.script.onnx --example in.safetensors", 2, "needs two values");
 }
 END_TEST

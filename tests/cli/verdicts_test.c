@@ -46,12 +46,13 @@ START_TEST(constant_columns_change_no_figure_and_are_named) {
 }
 END_TEST
 
+// What is left of floats that cancel; or of doubles, added up.
 START_TEST(round_off_is_left_out_but_tiny_signals_and_real_noise_are_judged) {
     const float *noise = random_floats(2 * (size_t)ROWS, 2);
     double *values = table(4);
     for (size_t t = 0; t < ROWS; t++) {
         values[4 * t] = sin(0.3 * (double)t);
-        values[4 * t + 1] = 1e-18 * noise[t];
+        values[4 * t + 1] = _i ? 1e-15 * noise[t] + values[t ? 4 * t - 3 : 1] : 1e-8 * noise[t];
         values[4 * t + 2] = 1e-18 * cos(0.11 * (double)t);
         values[4 * t + 3] = noise[ROWS + t];
     }
@@ -157,6 +158,31 @@ START_TEST(new_rows_with_few_levels_are_all_scored) {
 }
 END_TEST
 
+// Runs that decay towards one rest are alike in their tails, at any precision.
+static void write_decays(const char *file, int digits, uint64_t seed) {
+    enum { RUNS = 40, STEPS = 200 };
+    const float *starts = random_floats(2 * (size_t)RUNS, seed);
+    double *values = ARENA_ARRAY(&arena, 2 * (size_t)RUNS * STEPS, double), *row = values;
+    for (size_t run = 0; run < RUNS; run++)
+        for (size_t t = 0; t < STEPS; t++, row += 2) {
+            row[0] = (double)run;
+            row[1] =
+                (starts[2 * run] + 0.1 * starts[2 * run + 1] * (double)t) * exp(-0.1 * (double)t);
+        }
+    write_csv(file, "run,y", digits, values, (size_t)RUNS * STEPS);
+}
+
+START_TEST(new_runs_that_decay_are_new_and_their_rounded_copies_are_not) {
+    write_decays("old.csv", 15, 1);
+    write_decays("copy.csv", 4, 1);
+    write_decays("new.csv", 6, 2);
+    eddy_ok("train old.csv --group run --val new.csv -o m --linear 1 --unroll 0" QUICK);
+    eddy_ok("train old.csv --group run -o m --linear 1 --unroll 0" QUICK);
+    ck_assert_double_eq(scored_rows("new.csv --group run"), 40 * 199);
+    ck_assert_double_eq(scored_rows("copy.csv --group run"), 4 * 199);
+}
+END_TEST
+
 START_TEST(held_out_files_that_overlap_the_training_data_are_refused) {
     const double *values = noisy_table(1, 1);
     write_csv("train.csv", "y", 12, values, 700);
@@ -170,12 +196,14 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, constant_columns_change_no_figure_and_are_named);
-    tcase_add_test(tests, round_off_is_left_out_but_tiny_signals_and_real_noise_are_judged);
+    tcase_add_loop_test(tests, round_off_is_left_out_but_tiny_signals_and_real_noise_are_judged, 0,
+                        2);
     tcase_add_test(tests, a_column_that_was_constant_only_in_training_is_judged);
     tcase_add_test(tests, a_free_run_is_judged_over_its_whole_horizon);
     tcase_add_test(tests, a_model_without_feedback_has_baselines_with_its_own_inputs);
     tcase_add_loop_test(tests, rounded_copies_are_recognised_both_ways, 0, 2);
     tcase_add_test(tests, a_resampled_excerpt_is_recognised);
     tcase_add_loop_test(tests, new_rows_with_few_levels_are_all_scored, 0, 2);
+    tcase_add_test(tests, new_runs_that_decay_are_new_and_their_rounded_copies_are_not);
     tcase_add_test(tests, held_out_files_that_overlap_the_training_data_are_refused);
 }

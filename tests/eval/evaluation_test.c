@@ -9,7 +9,6 @@ static Evaluation evaluate_gain(const Dataset *data, float gain, size_t warmup, 
     const Part part = whole_part(data);
     ModelFile file = {.targets = statistics_of(&arena, &part, &error)};
     assert_ok(model_create(&file.baseline, &arena, &data->schema, &error));
-    file.short_baseline = file.baseline;
     assert_ok(model_create_persistence(&file.model, &arena, &data->schema,
                                        file.baseline.output_scaling, &error));
     for (size_t i = 0; i < data->schema.targets; i++)

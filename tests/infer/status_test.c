@@ -114,6 +114,13 @@ START_TEST(a_missing_model_or_run_gets_an_error) {
     eddy_stream_save(stream, run, values);
     ck_assert(!eddy_group_size(stream, run) && !eddy_stream_targets_f64(stream, run));
     ck_assert(!eddy_stream_restore(stream, run, values, eddy_stream_state_size(stream)));
+
+    eddy_group_add(stream, 3, NULL, NULL);
+    eddy_stream_targets(stream, 0, NULL);
+    eddy_group_positions(stream, 0, 0, NULL);
+    eddy_stream_save(stream, 0, NULL);
+    ck_assert(!eddy_stream_restore(stream, 0, NULL, eddy_stream_state_size(stream)));
+    ck_assert_uint_eq(eddy_group_size(stream, 0), 3);
 }
 END_TEST
 
