@@ -231,8 +231,7 @@ static bool is_better(const Reading *a, const Reading *b) {
 }
 
 static bool check_is_text(const InputFile *file, Error *error) {
-    if (file->size >= 2 &&
-        (memcmp(file->bytes, "\xff\xfe", 2) == 0 || memcmp(file->bytes, "\xfe\xff", 2) == 0))
+    if (input_starts_with(file, "\xff\xfe") || input_starts_with(file, "\xfe\xff"))
         return FAIL(error, "%s is in UTF-16; save it as UTF-8", file->path);
     const unsigned char *zero = memchr(file->bytes, 0, file->size);
     return !zero || FAIL(error, "%s is not CSV in UTF-8, NPY or safetensors (byte %td is zero)",
@@ -241,7 +240,7 @@ static bool check_is_text(const InputFile *file, Error *error) {
 
 bool csv_find_layout(CsvLayout *layout, const InputFile *file, Notices notices, Error *error) {
     if (!check_is_text(file, error)) return false;
-    const bool has_byte_order_mark = file->size >= 3 && memcmp(file->bytes, "\xef\xbb\xbf", 3) == 0;
+    const bool has_byte_order_mark = input_starts_with(file, "\xef\xbb\xbf");
     const TextPlace start = {has_byte_order_mark ? 3 : 0, 1};
     Sample sample = {.file = file};
     Reading best = {0};

@@ -116,7 +116,7 @@ bool output_check_distinct(const char *output, const char *const *inputs, size_t
     struct stat target, input;
     if (stat(output, &target) != 0) return true;
     for (size_t i = 0; i < input_count; i++)
-        if (inputs[i] && stat(inputs[i], &input) == 0 && is_same_file(&input, &target))
+        if (stat(inputs[i], &input) == 0 && is_same_file(&input, &target))
             return FAIL_WRONG_CALL(error, "the output %s would overwrite the input %s", output,
                                    inputs[i]);
     return true;

@@ -32,7 +32,7 @@ void input_release_pages(const InputFile *file);
 // In any letter case. The extension includes its dot.
 bool path_has_extension(const char *path, const char *extension);
 
-// Fails, as a wrong call, if `output` is one of the inputs under any name. Skips NULL inputs.
+// Fails, as a wrong call, if `output` is one of the inputs under any name.
 bool output_check_distinct(const char *output, const char *const *inputs, size_t input_count,
                            Error *error);
 

@@ -8,8 +8,8 @@
 
 enum {
     USUAL_LANDMARKS = 4096,
-    NEIGHBOURS =
-        32, // a stretch is compared with so many on each side, in the order of the first sum
+    // A stretch is compared with so many on each side, in the order of the first sum.
+    NEIGHBOURS = 32,
     FARTHEST_COPY = 1 << 27,
     // A stretch is like a landmark if the tolerance that it meets is so many times less than the
     // clearance. The chance that unrelated data comes so near is about one in that many.

@@ -13,8 +13,8 @@ enum { LANDMARK_SUMS = 3, MOST_SUMMED_VALUES = 16 };
 
 // Sums and the distances between them are fractions of 2^32.
 typedef struct {
-    uint32_t run, row,
-        run_rows; // where the stretch starts, and how many of its run's rows were seen
+    uint32_t run, row; // where the stretch starts
+    uint32_t run_rows; // how many of its run's rows were seen
     uint32_t sums[LANDMARK_SUMS];
     uint32_t rounding;  // how far the file's own rounding may have moved them
     uint32_t clearance; // no other stretch of that data is nearer than this

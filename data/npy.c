@@ -10,7 +10,7 @@ enum { MAGIC_SIZE = 6, LARGEST_HEADER = 10000, DATA_ALIGNMENT = 64 };
 static const char MAGIC[] = "\x93NUMPY";
 
 bool npy_recognize(const InputFile *file) {
-    return file->size >= MAGIC_SIZE && memcmp(file->bytes, MAGIC, MAGIC_SIZE) == 0;
+    return input_starts_with(file, MAGIC);
 }
 
 // The text after `'key':`, or "".

@@ -1,6 +1,7 @@
 #include "train/envelope_fit.h"
 
 #include "infer/runaway.h"
+#include "nn/features.h"
 
 #include <math.h>
 
@@ -36,7 +37,7 @@ static void widen(Bounds *bounds, double value) {
 // The gauges are the radius's, and then each axis's.
 static void follow_group(Gauge *gauges, const double *positions, size_t items, size_t axes,
                          size_t row, size_t block_rows) {
-    double middle[3];
+    double middle[MOST_AXES];
     const double radius = group_radius(positions, items, axes, middle);
     widen(&gauges->bounds, 0);
     widen(&gauges->bounds, radius);

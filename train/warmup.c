@@ -50,8 +50,7 @@ static bool lower_warmup(uint16_t *least_rows, const eddy_model *model, const Pa
 
 bool warmup_validate(uint16_t *least_rows, const eddy_model *model, const Part *part,
                      const Exam *like, size_t threads, Error *error) {
-    const size_t rows = size_max(model->model.linear.rows, 1);
-    *least_rows = (uint16_t)rows;
+    const size_t rows = *least_rows;
     if (!model->model.schema.feedback || rows == 1 || rows > MOST_ROWS_TRIED) return true;
     Arena arena = {0};
     const bool taken = lower_warmup(least_rows, model, part, like, threads, &arena, error);

@@ -4,8 +4,8 @@
 
 #include "train/exam.h"
 
-// Forecasts the part from the rows that the linear path reads, and then from one row fewer at a
-// time, for as long as no column does much worse. `like` gives the exam's other options.
+// Forecasts the part from `least_rows` known rows, and lowers that by one at a time, for as long as
+// no column does much worse. `like` gives the exam's other options.
 bool warmup_validate(uint16_t *least_rows, const eddy_model *model, const Part *part,
                      const Exam *like, size_t threads, Error *error);
 

@@ -47,8 +47,8 @@ static bool add_metadata(Onnx__ModelProto *proto, Arena *arena, const Model *mod
 static bool check_resolution(const Model *model, Error *error) {
     enum {
         LEAST_LEVELS_IN_A_STEP = 10,
-        STEPS_IN_A_DEVIATION = 100
-    }; // the second, if none is known
+        STEPS_IN_A_DEVIATION = 100, // if the model records no step
+    };
     for (size_t i = 0; i < schema_fed_back(&model->schema); i++) {
         const Bounds bounds = model->envelope.bounds[i];
         const double recorded = model->envelope.paces[i].step;

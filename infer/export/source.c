@@ -137,7 +137,7 @@ static void write_model(Writer writer, const eddy_model *handle) {
     write_text(writer, "static const eddy_model exported = {.model = {\n");
     write_schema(writer, &model->schema);
     write_network(writer.out, &model->network);
-    const size_t first_input = targets - schema_fed_back(&model->schema);
+    const size_t first_input = schema_first_input(&model->schema);
     write_scaling(writer, "input_scaling", model->input_scaling, inputs, model, first_input);
     write_bounds(writer, "input_bounds", model->input_bounds, inputs, model, first_input);
     write_scaling(writer, "output_scaling", model->output_scaling, targets, model, 0);
